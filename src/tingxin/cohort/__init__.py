@@ -1,0 +1,1 @@
+"""Subjects, tasks and their files."""

@@ -1,0 +1,1 @@
+"""Transcripts, embeddings and measurements of recordings."""

@@ -1,0 +1,142 @@
+"""Reading users' files, and writing ours privately and atomically."""
+
+import csv
+import hashlib
+import io
+import json
+import os
+import tempfile
+import tomllib
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from charset_normalizer import from_bytes
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from tingxin.errors import TingxinError, UnreadableError
+
+PathLike = str | os.PathLike[str]
+Parsed = TypeVar("Parsed", bound=BaseModel)
+
+OUTPUT_MARKER = ".tingxin"  # in every folder we write, so that it is never read as a cohort's
+_ENCODINGS = ["utf_8", "gb18030", "utf_16"]
+
+
+class Strict(BaseModel):
+    """A record from a file. A misspelt key is an error, not a silent default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def read_text(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise UnreadableError(f"{path}: {error.strerror}") from error
+    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10).best()
+    if match is None:
+        raise UnreadableError(f"{path} is not text in UTF-8, GBK or UTF-16. Save it as UTF-8.")
+    return str(match).removeprefix("\ufeff")
+
+
+def parse(model: type[Parsed], data: object, where: object) -> Parsed:
+    """Validate `data`. The message names keys but no values, which may be a subject's words."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        faults = (
+            ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"]]))
+            for fault in error.errors()[:5]
+        )
+        raise UnreadableError(f"{where}: {'; '.join(faults)}") from None
+
+
+def read_toml(path: Path, model: type[Parsed]) -> Parsed:
+    try:
+        return parse(model, tomllib.loads(read_text(path)), path)
+    except tomllib.TOMLDecodeError as error:
+        raise UnreadableError(f"{path} is not valid TOML: {error}") from error
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise UnreadableError(f"{path} is not valid JSON: {error}") from None
+
+
+def read_jsonl(path: Path, model: type[Parsed]) -> Iterator[Parsed]:
+    # Not splitlines(), which also breaks at separators that JSON allows inside a string.
+    for number, line in enumerate(io.StringIO(read_text(path), newline=None), start=1):
+        if not line.strip():
+            continue
+        where = f"{path}, line {number}"
+        try:
+            yield parse(model, json.loads(line), where)
+        except json.JSONDecodeError as error:
+            raise UnreadableError(f"{where}: {error.msg}. Expected a JSON object a line.") from None
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest(*parts: object) -> str:
+    """A stable hash of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def private_folder(path: Path) -> Path:
+    """Create an output folder that only its owner can open."""
+    if path.exists() and not path.is_dir():
+        raise TingxinError(f"{path} is a file. Expected a folder to write to.")
+    path.mkdir(parents=True, exist_ok=True)
+    # A folder of other things, such as a home directory, keeps its mode; our files in it are 0600.
+    if not any(path.iterdir()):
+        path.chmod(0o700)
+        (path / OUTPUT_MARKER).touch(0o600)
+    return path
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    """Replace `path` in one step, so that a reader or a crash never sees half a file."""
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(data)
+        Path(temporary).replace(path)
+    finally:
+        Path(temporary).unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode(errors="backslashreplace"))
+
+
+def to_json(value: object, indent: int | None = None) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent)
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, to_json(value, indent=2) + "\n")
+
+
+def write_jsonl(path: Path, values: Iterable[object]) -> None:
+    write_text(path, "".join(to_json(value) + "\n" for value in values))
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write a table in which no text can run as a spreadsheet formula."""
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows([_inert(cell) for cell in row] for row in [header, *rows])
+    text = buffer.getvalue()
+    # Excel needs the byte-order mark to read Chinese; scripts are happier without it.
+    write_text(path, text if text.isascii() else "\ufeff" + text)
+
+
+def _inert(cell: object) -> object:
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell

@@ -1,0 +1,1 @@
+"""What an answer discloses, with the words that show it."""

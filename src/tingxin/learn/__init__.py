@@ -1,0 +1,1 @@
+"""Recipes, heads, votes and saved models."""

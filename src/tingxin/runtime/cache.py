@@ -1,0 +1,69 @@
+"""Results of model work, keyed by content, checkpoint and settings."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tingxin.files import digest, private_folder, write_bytes
+
+
+class Cache:
+    """`entries/` holds the results, and `subjects/` records whose each one is.
+
+    With no folder, entries live in memory and nothing is left behind. A damaged entry fails its
+    zip checksum and counts as missing. Make keys with `tingxin.files.digest`.
+    """
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self._folder = folder and private_folder(folder)
+        self._memory: dict[str, NDArray[Any]] = {}
+
+    def get_array(self, key: str, subject: str) -> NDArray[Any] | None:
+        if self._folder is None:
+            return self._memory.get(key)
+        try:
+            with zipfile.ZipFile(self._folder / "entries" / f"{key}.npz") as entry:
+                value: NDArray[Any] = np.load(io.BytesIO(entry.read("value.npy")))
+        except Exception:  # zipfile has a different error for each kind of damage
+            return None
+        self._record_owner(self._folder, key, subject)
+        return value
+
+    def put_array(self, key: str, subject: str, value: NDArray[Any]) -> None:
+        if self._folder is None:
+            self._memory[key] = value
+            return
+        # The owner comes first, so that a crash never leaves an entry that is nobody's.
+        self._record_owner(self._folder, key, subject)
+        buffer = io.BytesIO()
+        np.savez(buffer, value=value)
+        write_bytes(self._folder / "entries" / f"{key}.npz", buffer.getvalue())
+
+    def get_json(self, key: str, subject: str) -> Any:
+        value = self.get_array(key, subject)
+        return None if value is None else json.loads(value.tobytes())
+
+    def put_json(self, key: str, subject: str, value: object) -> None:
+        self.put_array(key, subject, np.frombuffer(json.dumps(value).encode(), np.uint8))
+
+    def keys_of(self, subject: str) -> list[str]:
+        if self._folder is None:
+            return []
+        return sorted(path.name for path in _owned(self._folder, subject).glob("*"))
+
+    @staticmethod
+    def _record_owner(folder: Path, key: str, subject: str) -> None:
+        marker = _owned(folder, subject) / key
+        if not marker.exists():
+            for parent in (marker.parent.parent, marker.parent):
+                parent.mkdir(mode=0o700, exist_ok=True)
+            marker.touch(0o600)
+
+
+def _owned(folder: Path, subject: str) -> Path:
+    return folder / "subjects" / digest(subject)[:16]

@@ -1,0 +1,45 @@
+"""One spelling for text that differs only in script, width, case, spacing or punctuation."""
+
+import re
+import unicodedata
+from functools import cache
+
+import opencc
+
+HAN = "\u3400-\u9fff\U00020000-\U0002ffff"
+_HAN_RUN = re.compile(f"[{HAN}]+")
+
+
+@cache
+def _converter(name: str) -> opencc.OpenCC:
+    return opencc.OpenCC(name)
+
+
+def simplified(text: str) -> str:
+    """Simplified Chinese, character for character, so that offsets still hold."""
+    return _HAN_RUN.sub(_simplified_run, text)
+
+
+def _simplified_run(match: re.Match[str]) -> str:
+    # t2s would leave 睡不著. But tw2s reads a simplified 么 as Taiwan's 幺, so 么 goes in as 麼.
+    converted: str = _converter("tw2s").convert(match[0].replace("么", "麼"))
+    return converted if len(converted) == len(match[0]) else match[0]
+
+
+def fold(text: str) -> tuple[str, list[int]]:
+    """The letters and digits of `text` in one spelling, and the offset that each came from."""
+    kept = [
+        (folded, offset)
+        for offset, character in enumerate(simplified(text))
+        for folded in unicodedata.normalize("NFKC", character).casefold()
+        if folded.isalnum()
+    ]
+    return "".join(folded for folded, _ in kept), [offset for _, offset in kept]
+
+
+def bare(text: str) -> str:
+    return fold(text)[0]
+
+
+def has_han(text: str) -> bool:
+    return _HAN_RUN.search(text) is not None
