@@ -1,0 +1,1 @@
+"""Reading indicators with an LLM on any OpenAI-compatible server."""
