@@ -20,29 +20,29 @@ class Cache:
     """
 
     def __init__(self, folder: Path | None = None) -> None:
-        self._folder = folder and private_folder(folder)
+        self.folder = folder and private_folder(folder)
         self._memory: dict[str, NDArray[Any]] = {}
 
     def get_array(self, key: str, subject: str) -> NDArray[Any] | None:
-        if self._folder is None:
+        if self.folder is None:
             return self._memory.get(key)
         try:
-            with zipfile.ZipFile(self._folder / "entries" / f"{key}.npz") as entry:
+            with zipfile.ZipFile(self.folder / "entries" / f"{key}.npz") as entry:
                 value: NDArray[Any] = np.load(io.BytesIO(entry.read("value.npy")))
         except Exception:  # zipfile has a different error for each kind of damage
             return None
-        self._record_owner(self._folder, key, subject)
+        self._record_owner(self.folder, key, subject)
         return value
 
     def put_array(self, key: str, subject: str, value: NDArray[Any]) -> None:
-        if self._folder is None:
+        if self.folder is None:
             self._memory[key] = value
             return
         # The owner comes first, so that a crash never leaves an entry that is nobody's.
-        self._record_owner(self._folder, key, subject)
+        self._record_owner(self.folder, key, subject)
         buffer = io.BytesIO()
         np.savez(buffer, value=value)
-        write_bytes(self._folder / "entries" / f"{key}.npz", buffer.getvalue())
+        write_bytes(self.folder / "entries" / f"{key}.npz", buffer.getvalue())
 
     def get_json(self, key: str, subject: str) -> Any:
         value = self.get_array(key, subject)
@@ -52,9 +52,9 @@ class Cache:
         self.put_array(key, subject, np.frombuffer(json.dumps(value).encode(), np.uint8))
 
     def keys_of(self, subject: str) -> list[str]:
-        if self._folder is None:
+        if self.folder is None:
             return []
-        return sorted(path.name for path in _owned(self._folder, subject).glob("*"))
+        return sorted(path.name for path in _owned(self.folder, subject).glob("*"))
 
     @staticmethod
     def _record_owner(folder: Path, key: str, subject: str) -> None:

@@ -21,8 +21,8 @@ def simplified(text: str) -> str:
 
 
 def _simplified_run(match: re.Match[str]) -> str:
-    # t2s would leave 睡不著. But tw2s reads a simplified 么 as Taiwan's 幺, so 么 goes in as 麼.
-    converted: str = _converter("tw2s").convert(match[0].replace("么", "麼"))
+    # t2s would leave 睡不著, and tw2s alone would damage simplified text (显著, 么).
+    converted: str = _converter("tw2s").convert(_converter("s2tw").convert(match[0]))
     return converted if len(converted) == len(match[0]) else match[0]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from tingxin.text.normalise import HAN
@@ -63,4 +64,4 @@ def clauses(text: str) -> list[Span]:
 
 def _split(text: str, ending: re.Pattern[str]) -> list[Span]:
     edges = [0, *(match.end() for match in ending.finditer(text)), len(text)]
-    return [Span(start, end) for start, end in zip(edges, edges[1:], strict=False) if start < end]
+    return [Span(start, end) for start, end in pairwise(edges) if start < end]

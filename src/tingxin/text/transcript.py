@@ -46,6 +46,17 @@ class Transcript:
         holding = [segment for span, segment in self.spans() if span.overlaps(words)]
         return holding[0].start, holding[-1].end
 
+    def estimated_times(self, words: Span) -> Iterator[tuple[Seconds, Seconds]]:
+        """When these words were said, taking the pace within each segment to be even."""
+        for span, segment in self.spans():
+            if span.overlaps(words) and segment.start is not None and segment.end is not None:
+                pace = (segment.end - segment.start) / len(segment.text)
+                first, last = max(words.start, span.start), min(words.end, span.end)
+                yield (
+                    segment.start + pace * (first - span.start),
+                    segment.start + pace * (last - span.start),
+                )
+
     def as_json(self) -> dict[str, Any]:
         return {
             "text": self.text,

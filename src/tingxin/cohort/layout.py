@@ -1,0 +1,86 @@
+"""Which subject and task a file belongs to."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from tingxin.cohort.protocol import Protocol
+from tingxin.cohort.table import clean
+from tingxin.files import OUTPUT_MARKER
+
+AUDIO_SUFFIXES = frozenset(
+    f".{suffix}"
+    for suffix in re.findall(
+        r"\w+",
+        "wav wave w64 flac mp3 mp2 m4a m4b mp4 mov aac ogg oga opus spx webm mka mkv wma amr awb "
+        "3gp 3gpp aif aiff aifc caf au",
+    )
+)
+TRANSCRIPT_SUFFIXES = (".txt", ".json")
+UNNAMED_TASK = "answer"  # of a file whose name gives a subject only
+
+
+def walk(root: Path) -> Iterator[Path]:
+    """Files at any depth, in order, without system litter or Tingxin's own output."""
+    seen: set[Path] = set()
+    for folder, subfolders, names in os.walk(root, followlinks=True):
+        here = Path(folder)
+        if here.resolve() in seen or (OUTPUT_MARKER in names and here != root):
+            subfolders.clear()
+            continue
+        seen.add(here.resolve())
+        subfolders[:] = sorted(filter(_is_users, subfolders))
+        yield from (here / name for name in sorted(filter(_is_users, names)))
+
+
+def _is_users(name: str) -> bool:
+    return not name.startswith((".", "~$")) and name != "__MACOSX"
+
+
+def is_transcript(path: Path) -> bool:
+    return path.suffix.lower() in TRANSCRIPT_SUFFIXES
+
+
+class Ids:
+    """Finds a table's id from a file name, even after a spreadsheet dropped its leading zeros."""
+
+    def __init__(self, ids: Iterable[str]) -> None:
+        self._exact = set(ids)
+        self._loose: dict[str, list[str]] = {}
+        for subject in self._exact:
+            self._loose.setdefault(_loose(subject), []).append(subject)
+
+    def find(self, name: str) -> str | None:
+        if name in self._exact:
+            return name
+        candidates = self._loose.get(_loose(name), [])
+        return candidates[0] if len(candidates) == 1 else None
+
+
+def _loose(name: str) -> str:
+    return name.lstrip("0") if name.isdecimal() else name.casefold()
+
+
+def listed_owner(path: Path, ids: Ids, root: Path) -> tuple[str, str] | None:
+    """The id, as the file spells it, and the task's name. None if it is no listed subject's."""
+    stem, folder = clean(path.stem), clean(path.parent.name)
+    splits = [(stem[: cut.start()], stem[cut.end() :]) for cut in re.finditer("[-_](?=.)", stem)]
+    named = next(((name, task) for name, task in reversed(splits) if ids.find(name)), None)
+    if path.parent != root and ids.find(folder) and not named:
+        return folder, stem
+    if ids.find(stem) and (path.parent == root or not named):
+        # In a folder, "0099/1" is task 1 of somebody unlisted rather than subject 1.
+        return (stem, UNNAMED_TASK) if path.parent == root or len(stem) > 2 else None
+    return named
+
+
+def unlisted_owner(path: Path, protocol: Protocol, *, in_own_folder: bool) -> tuple[str, str]:
+    """The id and the task's name when there is no table to say which ids exist."""
+    stem = clean(path.stem)
+    if (named := re.fullmatch("(.+)[-_](.+)", stem)) and protocol.task_named(named[2]):
+        return named[1], named[2]
+    if in_own_folder:
+        folder = clean(path.absolute().parent.name)
+        return folder, stem.removeprefix(f"{folder}-")
+    return stem, UNNAMED_TASK

@@ -1,0 +1,128 @@
+"""Model sets, and getting their checkpoints from the hub or a folder."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+from pydantic import RootModel
+
+from tingxin.errors import TingxinError
+from tingxin.files import digest, file_digest, parse, read_json, read_toml
+
+Role = Literal["asr", "whisper", "wav2vec2", "hubert", "bert", "roberta"]
+ROLES: tuple[Role, ...] = get_args(Role)
+AUDIO_ROLES: tuple[Role, ...] = ("whisper", "wav2vec2", "hubert")
+TEXT_ROLES: tuple[Role, ...] = ("bert", "roberta")
+
+_TEXT: dict[Role, str] = {
+    "bert": "google-bert/bert-base-chinese",
+    "roberta": "FacebookAI/xlm-roberta-base",
+}
+MODEL_SETS: dict[str, dict[Role, str]] = {
+    "compact": {
+        "asr": "openai/whisper-small",
+        "whisper": "openai/whisper-small",
+        "wav2vec2": "facebook/wav2vec2-base-960h",
+        **_TEXT,
+    },
+    "paper": {
+        "asr": "openai/whisper-large-v3",
+        "whisper": "openai/whisper-large-v3",
+        "wav2vec2": "facebook/wav2vec2-large-xlsr-53",
+        "hubert": "facebook/hubert-large-ls960-ft",
+        **_TEXT,
+    },
+}
+
+_SETTINGS = ["*.json", "*.txt", "*.model"]
+# In order of preference. Transformers reads .bin files as tensors only, never as code.
+_WEIGHTS = [["model.safetensors", "model-*.safetensors"], ["pytorch_model*.bin"]]
+_AUDIO_INPUT = ["preprocessor_config.json", "processor_config.json"]
+_TEXT_INPUT = ["tokenizer.json", "vocab.*", "*.model"]
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str  # a hub name or an absolute path
+    revision: str  # the hub's commit, or a hash of a local folder's files
+    folder: Path
+
+    def as_json(self) -> dict[str, str]:
+        return {"name": self.name, "revision": self.revision}
+
+
+def model_set(models: str, changes: Mapping[str, str] | None = None) -> dict[Role, str]:
+    """A named set, or a TOML file of changes to `compact`. The name "none" drops a role."""
+    bindings = RootModel[dict[Role, str]]
+    if models in MODEL_SETS:
+        names = dict(MODEL_SETS[models])
+    elif (path := Path(models)).is_file():
+        names = MODEL_SETS["compact"] | {
+            role: str(path.parent / name) if (path.parent / name).is_dir() else name
+            for role, name in read_toml(path, bindings).root.items()
+        }
+    else:
+        raise TingxinError(f"Unknown model set {models!r}. Expected compact, paper or a TOML file.")
+    names |= parse(bindings, dict(changes or {}), "--checkpoint").root
+    return {role: name for role, name in names.items() if name != "none"}
+
+
+def fetch(role: Role, name: str, revision: str | None = None) -> Checkpoint:
+    """Make a checkpoint available without loading it. One on disk causes no traffic."""
+    if (local := Path(name).expanduser()).is_dir():
+        folder = local.resolve()
+        patterns = _SETTINGS + [pattern for kind in _WEIGHTS for pattern in kind]
+        files = sorted({file for pattern in patterns for file in folder.glob(pattern)})
+        content = digest([(file.name, file_digest(file)) for file in files])[:40]
+        checkpoint = Checkpoint(str(folder), content, folder)
+    else:
+        folder = _from_hub(role, name, revision)
+        checkpoint = Checkpoint(name, folder.name, folder)
+    if lacking := _lacking(folder, role):
+        raise TingxinError(f"The {role} checkpoint {name} has no {lacking}.")
+    if revision and checkpoint.revision != revision:
+        raise TingxinError(
+            f"The {role} checkpoint {name} is not the one that the model was trained with "
+            f"(found {checkpoint.revision[:12]}, expected {revision[:12]}). Restore it, or retrain."
+        )
+    architecture = read_json(folder / "config.json").get("model_type")
+    if (architecture == "whisper") != (role in ("asr", "whisper")):
+        raise TingxinError(f"{name} is a {architecture} checkpoint, which cannot serve as {role}.")
+    return checkpoint
+
+
+def _lacking(folder: Path, role: Role) -> str | None:
+    needs = [["config.json"], [pattern for kind in _WEIGHTS for pattern in kind]]
+    needs += [_TEXT_INPUT] if role in TEXT_ROLES else [_AUDIO_INPUT]
+    needs += [_TEXT_INPUT, ["generation_config.json"]] if role == "asr" else []
+    return next((patterns[0] for patterns in needs if not _has(folder, patterns)), None)
+
+
+def _has(folder: Path, patterns: list[str]) -> bool:
+    return any(file.exists() for pattern in patterns for file in folder.glob(pattern))
+
+
+def _from_hub(role: Role, name: str, revision: str | None) -> Path:
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+
+    try:
+        config = try_to_load_from_cache(name, "config.json", revision=revision)
+        if isinstance(config, str) and not _lacking(Path(config).parent, role):
+            return Path(config).parent
+        _log.info("Downloading %s", name)
+        for weights in _WEIGHTS:
+            folder = snapshot_download(
+                name, revision=revision, allow_patterns=_SETTINGS + weights, ignore_patterns="*/*"
+            )
+            if _has(Path(folder), weights):
+                break
+        return Path(folder)
+    except Exception as error:  # the hub, its HTTP client and the disk each raise their own
+        raise TingxinError(
+            f"The {role} checkpoint {name} is not a folder here and could not be downloaded "
+            f"({type(error).__name__}). Check the name and the connection (HF_ENDPOINT sets a "
+            f"mirror), or copy it to this machine and pass --checkpoint {role}=FOLDER."
+        ) from error
