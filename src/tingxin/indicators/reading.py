@@ -23,6 +23,7 @@ class Finding:
     present: bool | None
     quotes: tuple[Span, ...] = ()
     reason: str | None = None
+    strength: float | None = None  # the built-in reader's log-odds; a feature, not a probability
 
     def as_json(self, text: str) -> dict[str, Any]:
         quotes = [{"text": span.of(text), **span._asdict()} for span in self.quotes]
