@@ -1,0 +1,88 @@
+"""Predictors that never hear what was said. A model must beat them to mean anything."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from tingxin.cohort.subjects import Recording, Subject
+from tingxin.features.measurements import Measurements
+from tingxin.learn.heads import Head, Linear, Majority
+from tingxin.learn.system import Inputs
+from tingxin.text.normalise import bare, has_han
+from tingxin.text.transcript import Transcript
+
+MAJORITY = "control:majority"
+DEMOGRAPHICS = "control:demographics"
+RECORDING = "control:recording"
+CONTROL_TITLES = {
+    MAJORITY: "the majority class",
+    DEMOGRAPHICS: "age and gender",
+    RECORDING: "recording properties",
+}
+
+Properties = dict[str, float | str]
+
+
+def control_heads() -> dict[str, Head]:
+    return {MAJORITY: Majority(), DEMOGRAPHICS: Linear(variance=4), RECORDING: Linear(variance=16)}
+
+
+def control_inputs(
+    subjects: Sequence[Subject],
+    measurements: Mapping[Recording, Measurements],
+    transcripts: Mapping[Recording, Transcript],
+) -> dict[str, Inputs]:
+    return {
+        MAJORITY: _encoded({subject.id: {} for subject in subjects}),
+        DEMOGRAPHICS: _encoded({subject.id: _demographics(subject) for subject in subjects}),
+        RECORDING: _encoded(
+            {subject.id: _properties(subject, measurements, transcripts) for subject in subjects}
+        ),
+    }
+
+
+def _demographics(subject: Subject) -> Properties:
+    known: Properties = {"gender": subject.gender or "", "age band": subject.age_band or ""}
+    return known if subject.age is None else known | {"age": subject.age}
+
+
+def _properties(
+    subject: Subject,
+    measurements: Mapping[Recording, Measurements],
+    transcripts: Mapping[Recording, Transcript],
+) -> Properties:
+    found: Properties = {"site": subject.site or ""}
+    for task, recording in subject.recordings.items():
+        own: Properties = {}
+        if measured := measurements.get(recording):
+            own |= {
+                "duration": np.log(measured.seconds),
+                "level": measured.level_db,
+                "noise floor": measured.noise_floor_db,
+                "channels": str(measured.channels),
+                "sample rate": str(measured.sample_rate),
+            }
+        if transcript := transcripts.get(recording):
+            own |= {
+                "language": transcript.language or ("zh" if has_han(transcript.text) else "other"),
+                "transcript length": np.log1p(len(bare(transcript.text))),
+            }
+        found |= {f"{task} {name}": value for name, value in own.items()}
+    return found
+
+
+def _encoded(subjects: Mapping[str, Properties]) -> Inputs:
+    """A column for each number, NaN where unknown, and one for each value of a category."""
+    pairs = [pair for properties in subjects.values() for pair in properties.items()]
+    numbers = sorted({name for name, value in pairs if not isinstance(value, str)})
+    categories = sorted({(name, value) for name, value in pairs if isinstance(value, str)})
+    return Inputs.of(
+        {
+            subject: [
+                0.0,  # so that there is a column
+                *(properties.get(name, np.nan) for name in numbers),
+                *(float(properties.get(name) == value) for name, value in categories),
+            ]
+            for subject, properties in subjects.items()
+        }
+    )
