@@ -1,0 +1,3 @@
+from tingxin.cli import main
+
+main(prog_name="tingxin")

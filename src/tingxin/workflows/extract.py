@@ -1,0 +1,71 @@
+"""`extract`: transcripts and the paper's embeddings, for use elsewhere."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tingxin.cohort.load import load_cohort
+from tingxin.cohort.subjects import Problem, Recording
+from tingxin.features.extractor import Extractor
+from tingxin.files import PathLike, replacing, write_jsonl
+from tingxin.runtime.checkpoints import AUDIO_ROLES, TEXT_ROLES, Role
+from tingxin.text.transcript import Transcript
+from tingxin.workflows.options import DEFAULTS, Options, as_path, output_folder, recognition_roles
+
+
+@dataclass(frozen=True)
+class Extraction:
+    folder: Path
+    transcripts: dict[Recording, Transcript]
+    features: dict[Role, Path]
+    problems: list[Problem]
+
+
+def extract(cohort: PathLike, out: PathLike, *, options: Options = DEFAULTS) -> Extraction:
+    """Write transcripts.jsonl, and features/{role}.npz for every encoder of the model set."""
+    data = load_cohort(Path(cohort), as_path(options.protocol))
+    recordings, names = data.recordings, options.model_names()
+    has_audio = any(recording.audio for recording in recordings)
+    encoders = [role for role in (*AUDIO_ROLES * has_audio, *TEXT_ROLES) if role in names]
+    checkpoints = options.fetch([*recognition_roles(data), *encoders])
+    with output_folder(out, data) as folder:
+        extractor = Extractor(
+            checkpoints, options.open_cache(folder), data.protocol.languages, options.device
+        )
+        transcripts = extractor.transcripts(recordings)
+        write_jsonl(
+            folder / "transcripts.jsonl",
+            (
+                {"id": r.subject, "task": r.task, **said.as_json()}
+                for r, said in transcripts.items()
+            ),
+        )
+        features = {
+            role: folder / "features" / f"{role}.npz" for role in (*AUDIO_ROLES, *TEXT_ROLES)
+        }
+        for role, path in features.items():
+            if role not in encoders:
+                path.unlink(missing_ok=True)  # an earlier run's would pass for this one's
+                continue
+            if role in AUDIO_ROLES:
+                embedded = extractor.audio_embeddings(role, dict.fromkeys(recordings, ()))
+            else:
+                embedded = extractor.text_embeddings(
+                    role, {r: t.text for r, t in transcripts.items()}
+                )
+            vectors = {recording: layers[-1].copy() for recording, layers in embedded}
+            rows = [recording for recording in recordings if recording in vectors]
+            with replacing(path) as temporary, temporary.open("wb") as file:
+                np.savez(
+                    file,
+                    id=np.array([recording.subject for recording in rows], str),
+                    task=np.array([recording.task for recording in rows], str),
+                    embedding=np.array([vectors[recording] for recording in rows], np.float32),
+                )
+        gaps = [Problem(r.subject, r.task, said.gap) for r, said in transcripts.items() if said.gap]
+        problems = [*data.problems, *extractor.problems, *gaps]
+        write_jsonl(folder / "problems.jsonl", map(asdict, problems))
+        return Extraction(
+            folder, transcripts, {role: features[role] for role in encoders}, problems
+        )

@@ -1,0 +1,92 @@
+"""Settings that several workflows share, and the tools that they describe."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock, Timeout
+
+from tingxin.cohort.subjects import Cohort
+from tingxin.errors import TingxinError
+from tingxin.files import PathLike, private_folder
+from tingxin.indicators.definitions import Indicator, load_indicators
+from tingxin.indicators.llm.endpoint import Endpoint
+from tingxin.indicators.reading import Reader
+from tingxin.runtime.cache import Cache
+from tingxin.runtime.checkpoints import Checkpoint, Role, fetch, model_set
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """How recordings are processed. Each field is the command-line option of the same name."""
+
+    models: PathLike = "compact"
+    checkpoints: Mapping[str, str] = field(default_factory=dict)  # role to hub name or folder
+    protocol: PathLike | None = None
+    cache: PathLike | None = None
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    llm: Endpoint | None = None
+    definitions: PathLike | None = None
+
+    def model_names(self) -> dict[Role, str]:
+        return model_set(str(self.models), self.checkpoints)
+
+    def fetch(self, roles: Sequence[Role]) -> dict[Role, Checkpoint]:
+        names = self.model_names()
+        if unbound := [role for role in roles if role not in names]:
+            raise TingxinError(f"This needs a checkpoint for {unbound[0]}, and the set has none.")
+        return {role: fetch(role, names[role]) for role in roles}
+
+    def open_cache(self, out: Path | None = None) -> Cache:
+        return Cache(as_path(self.cache) or (out / "cache" if out else None))
+
+    def indicators(self) -> tuple[Indicator, ...]:
+        if self.definitions and not self.llm:
+            raise TingxinError("Only an LLM can read a study's own indicators. Add --llm-url.")
+        return load_indicators(as_path(self.definitions))
+
+    def llm_reader(self, cache: Cache) -> Reader | None:
+        indicators = self.indicators()
+        if self.llm is None:
+            return None
+        from tingxin.indicators.llm.reader import LlmReader
+
+        return LlmReader(self.llm, indicators, cache)
+
+
+DEFAULTS = Options()
+
+
+def as_path(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
+def listed(paths: PathLike | Sequence[PathLike]) -> Sequence[PathLike]:
+    return [paths] if isinstance(paths, str | os.PathLike) else paths
+
+
+def recognition_roles(cohort: Cohort) -> list[Role]:
+    return ["asr"] if any(not recording.transcript for recording in cohort.recordings) else []
+
+
+@contextmanager
+def output_folder(out: PathLike, cohort: Cohort) -> Iterator[Path]:
+    """An owner-only folder that no other command is writing to."""
+    folder = Path(out)
+    inputs = {path.parent for r in cohort.recordings for path in (r.audio, r.transcript) if path}
+    if cohort.root and folder.resolve() in {path.resolve() for path in (cohort.root, *inputs)}:
+        raise TingxinError(
+            f"{folder} holds the cohort, which is never written to. Use a new folder."
+        )
+    lock = FileLock(private_folder(folder) / ".lock", mode=0o600)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise TingxinError(f"Another command is writing to {folder}. Wait for it to end.") from None
+    try:
+        yield folder
+    finally:
+        lock.release()
