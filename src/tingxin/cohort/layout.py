@@ -59,28 +59,36 @@ class Ids:
 
 
 def _loose(name: str) -> str:
-    return name.lstrip("0") if name.isdecimal() else name.casefold()
+    return name.lstrip("0") or "0" if name.isdecimal() else name.casefold()
 
 
-def listed_owner(path: Path, ids: Ids, root: Path) -> tuple[str, str] | None:
+def listed_owner(path: Path, ids: Ids, root: Path, protocol: Protocol) -> tuple[str, str] | None:
     """The id, as the file spells it, and the task's name. None if it is no listed subject's."""
-    stem, folder = clean(path.stem), clean(path.parent.name)
+    stem, folder = clean(path.stem), "" if path.parent == root else clean(path.parent.name)
     splits = [(stem[: cut.start()], stem[cut.end() :]) for cut in re.finditer("[-_](?=.)", stem)]
     named = next(((name, task) for name, task in reversed(splits) if ids.find(name)), None)
-    if path.parent != root and ids.find(folder) and not named:
-        return folder, stem
-    if ids.find(stem) and (path.parent == root or not named):
-        # In a folder, "0099/1" is task 1 of somebody unlisted rather than subject 1.
-        return (stem, UNNAMED_TASK) if path.parent == root or len(stem) > 2 else None
+    if folder and ids.find(folder):
+        # With ids such as 1 and 2, a folder of task 1 looks like a subject's.
+        clear = named and (
+            named[0] == folder or named[1] == folder or protocol.task_named(named[1])
+        )
+        return named if clear else (folder, stem)
+    # "0099/1.wav" is task 1 of somebody unlisted, not subject 1's answer.
+    if ids.find(stem) and not (folder and (protocol.task_named(stem) or folder.isdecimal())):
+        return stem, protocol.task_named(folder) or UNNAMED_TASK
     return named
 
 
-def unlisted_owner(path: Path, protocol: Protocol, *, in_own_folder: bool) -> tuple[str, str]:
+def unlisted_owner(path: Path, protocol: Protocol, in_own_folder: bool) -> tuple[str, str]:
     """The id and the task's name when there is no table to say which ids exist."""
-    stem = clean(path.stem)
-    if (named := re.fullmatch("(.+)[-_](.+)", stem)) and protocol.task_named(named[2]):
+    stem, folder = clean(path.stem), clean(path.absolute().parent.name)
+
+    def names_task(subject: str, name: str) -> bool:
+        # SW1's 0006-1 is a task, but child-1 and child-2 are two children.
+        return bool(protocol.task_named(name)) and (subject.isdecimal() or not name.isdecimal())
+
+    if (named := re.fullmatch("(.+)[-_](.+)", stem)) and names_task(named[1], named[2]):
         return named[1], named[2]
-    if in_own_folder:
-        folder = clean(path.absolute().parent.name)
+    if in_own_folder or names_task(folder, stem):
         return folder, stem.removeprefix(f"{folder}-")
     return stem, UNNAMED_TASK

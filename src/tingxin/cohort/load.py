@@ -38,9 +38,9 @@ def load_cohort(path: Path, protocol: Path | None = None, base: Protocol = SW1) 
     tables = [path] if path.is_file() else _tables(files)
     answers = [file for file in files if _is_answer(file)]
     if tables:
-        subjects, claims, problems = _match(_read_tables(tables), answers, root)
+        subjects, claims, problems = _match(_read_tables(tables), answers, root, rules)
     else:
-        claims = [(*_owner_without_table(file, root, rules), file) for file in answers]
+        claims = [(*unlisted_owner(file, rules, file.parent != root), file) for file in answers]
         subjects, problems = _subjects_of(claims), []
     if not subjects:
         raise TingxinError(
@@ -56,8 +56,7 @@ def loose_cohort(paths: Sequence[Path], protocol: Protocol) -> Cohort:
     for path in dict.fromkeys(paths):
         if not path.is_file() or path.suffix.lower() in TABLE_SUFFIXES:
             raise TingxinError(f"{path} is not a recording. Give one cohort, or recordings only.")
-        names_task = not path.stem.isdecimal() and protocol.task_named(path.stem) is not None
-        claims.append((*unlisted_owner(path, protocol, in_own_folder=names_task), path))
+        claims.append((*unlisted_owner(path, protocol, in_own_folder=False), path))
     # Files of one name in different folders are different people.
     places: dict[tuple[str, str], set[Path]] = defaultdict(set)
     for subject, task, path in claims:
@@ -98,14 +97,14 @@ def _read_tables(tables: Iterable[Path]) -> list[Subject]:
 
 
 def _match(
-    subjects: list[Subject], files: Iterable[Path], root: Path
+    subjects: list[Subject], files: Iterable[Path], root: Path, protocol: Protocol
 ) -> tuple[list[Subject], _Claims, list[Problem]]:
     ids = Ids(subject.id for subject in subjects)
     claims: _Claims = []
     problems = []
     spelling: dict[str, str] = {}
     for file in files:
-        if (owner := listed_owner(file, ids, root)) is None:
+        if (owner := listed_owner(file, ids, root, protocol)) is None:
             problems.append(Problem(None, None, f"{file} belongs to no subject in the table"))
             continue
         listed = ids.find(owner[0]) or ""
@@ -116,12 +115,6 @@ def _match(
             )
         claims.append((*owner, file))
     return [replace(s, id=spelling.get(s.id, s.id)) for s in subjects], claims, problems
-
-
-def _owner_without_table(file: Path, root: Path, protocol: Protocol) -> tuple[str, str]:
-    # The folder may be one subject's own, holding ER.wav and the rest.
-    names_task = not file.stem.isdecimal() and protocol.task_named(file.stem) is not None
-    return unlisted_owner(file, protocol, in_own_folder=file.parent != root or names_task)
 
 
 def _subjects_of(claims: _Claims) -> list[Subject]:

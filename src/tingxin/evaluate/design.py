@@ -50,6 +50,7 @@ def make_design(
 ) -> Design:
     """Subjects outside `usable` have nothing to learn from, so they do not train."""
     training = [subject for subject in training_subjects(subjects) if subject.id in usable]
+    training.sort(key=lambda subject: subject.id)  # so that the order of rows changes nothing
     if not has_enough(training):
         counts = Counter(subject.label for subject in training)
         raise TingxinError(

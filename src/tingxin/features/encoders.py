@@ -1,7 +1,7 @@
 """Embeddings: the mean of every layer's output over a recording or a text."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -12,10 +12,14 @@ from tingxin.audio.decode import SAMPLE_RATE, Samples
 from tingxin.audio.windows import windows
 from tingxin.runtime.checkpoints import Checkpoint
 from tingxin.runtime.networks import load_network, load_part
+from tingxin.runtime.precision import quicken
 from tingxin.runtime.tokens import padded_batches, token_windows
 
 Layers = NDArray[np.float32]  # a row for the input to the first layer, then a row a layer
 _WHISPER_FRAME = 320  # samples
+# Sixteen bits can ruin a waveform encoder's upper layers, so one that is not listed here, with the
+# part that must stay exact, runs wholly in float32. benchmarks/fidelity.py measures the effect.
+_EXACT_PART = {"facebook/wav2vec2-base-960h": "encoder.layers.11."}
 
 
 def _layer_outputs(output: Any) -> list[torch.Tensor]:
@@ -33,7 +37,13 @@ class AudioEncoder:
 
     def __init__(self, checkpoint: Checkpoint, device: torch.device, loader: Any = AutoModel):
         self.network = load_network(loader, checkpoint, device)
+        self._checkpoint = checkpoint
         self._extractor = load_part(AutoFeatureExtractor, checkpoint)
+
+    def quicken(self) -> Self:
+        if self._checkpoint.name in _EXACT_PART:
+            quicken(self.network, exact=_EXACT_PART[self._checkpoint.name])
+        return self
 
     def embed(self, samples: Samples) -> Layers:
         pooled = [self.encode(window.of(samples))[1] for window in windows(len(samples))]
@@ -53,6 +63,10 @@ class AudioEncoder:
 
 class WhisperEncoder(AudioEncoder):
     """Whisper pads each window to 30 s, and the padding's frames are left out of the mean."""
+
+    def quicken(self) -> Self:
+        quicken(self.network)
+        return self
 
     @torch.inference_mode()
     def encode(self, window: Samples) -> tuple[torch.Tensor, Layers]:

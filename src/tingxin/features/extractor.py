@@ -108,8 +108,10 @@ class Extractor:
             return
         from tingxin.features.encoders import TextEncoder
         from tingxin.runtime.networks import choose_device
+        from tingxin.runtime.precision import quicken
 
         encoder = TextEncoder(checkpoint, choose_device(self.device))
+        quicken(encoder.network)
         waiting.sort(key=lambda recording: len(texts[recording]))
         with progress(f"Embedding ({role})", len(waiting), "text") as bar:
             for start in range(0, len(waiting), _GROUP_TEXTS):
@@ -173,8 +175,8 @@ class Extractor:
 
         checkpoint, device = self.checkpoints[role], choose_device(self.device)
         if role in ("asr", "whisper"):
-            return WhisperEncoder(checkpoint, device, WhisperForConditionalGeneration)
-        return AudioEncoder(checkpoint, device)
+            return WhisperEncoder(checkpoint, device, WhisperForConditionalGeneration).quicken()
+        return AudioEncoder(checkpoint, device).quicken()
 
     def _listen(self, recording: Recording, audio: Audio) -> tuple[Speech, Measurements]:
         speech = detect_speech(audio.samples)

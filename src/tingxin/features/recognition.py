@@ -18,11 +18,14 @@ from tingxin.text.transcript import Segment, Transcript
 BATCH = 8
 _SKIPPED_SECONDS = 1.5  # this much speech outside every line is listened to again
 _SHORTEST_RETRY = 4 * SAMPLE_RATE
-# Whisper learnt these from subtitles, and writes them when it hears no words.
+# Whisper learnt these from subtitles, and writes them when it hears no words. Each must open a line
+# or follow a pause, since a child may well mention subtitles.
 _CREDIT = re.compile(
-    r"amara\.org|字幕(?:由|by|组|志愿者|提供|制作|[:：])|中文字幕|请不吝点赞|明镜与点点|优优独播"
-    r"|^\W*(?:(?:谢谢|感谢)(?:大家)?(?:观看|收看)|thanks? (?:you )?for watching)\W*$"
-    r"|subtitles by|(?:like and|please) subscribe",
+    r"(?:^|(?<=[\s。，,.]))[(（]?(?:"
+    r"(?:(?:中文)?字幕(?:由|\s*by|志愿者|提供|制作|[:：])|subtitles by|请不吝点赞|优优独播).*"
+    r"|\S*amara\.org.*"
+    r"|(?:(?:谢谢|感谢)(?:大家)?(?:观看|收看)|thanks? (?:you )?for watching|please subscribe)\W*"
+    r")$",
     re.IGNORECASE,
 )
 # Eight of anything in a row. People say a thing three or four times.
@@ -81,10 +84,11 @@ def _take(job: _Job, chunk: Window, result: Decoded, may_retry: bool) -> list[Wi
         start = min(chunk.start + round(line.start * SAMPLE_RATE), chunk.end)
         end = chunk.end if line.end is None else chunk.start + round(line.end * SAMPLE_RATE)
         end = min(end, chunk.end)
-        text = _LOOP.sub(r"\1", simplified(line.text).replace("\ufffd", "").strip())
+        text = simplified(line.text).replace("\ufffd", "").strip()
+        text = _CREDIT.sub("", _LOOP.sub(r"\1", text)).strip()
         near = Window(max(start - SAMPLE_RATE // 2, chunk.start), end)
         looping = text == previous and job.gap is not None
-        if not bare(text) or looping or _CREDIT.search(text) or not job.speech.heard_in(near):
+        if not bare(text) or looping or not job.speech.heard_in(near):
             continue
         job.segments.append(Segment(_seconds(start), _seconds(end), text))
         skipped.append(Window(covered, start))

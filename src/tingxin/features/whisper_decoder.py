@@ -92,6 +92,8 @@ class WhisperDecoder:
 
     def _language(self, logits: torch.Tensor) -> str:
         """One of the protocol's unless sure: short or accented speech is often misjudged."""
+        if len(self._expected) == 1:
+            return self._expected[0]
         chances = logits[list(self._languages.values())].softmax(dim=0).tolist()
         chance = dict(zip(self._languages, chances, strict=True))
         sure = [name for name in chance if chance[name] > _SURELY_ANOTHER_LANGUAGE]

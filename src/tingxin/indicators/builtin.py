@@ -1,10 +1,11 @@
 """The built-in reader: a small tagger that runs on this machine."""
 
+import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from tingxin.files import digest, file_digest, read_json
 from tingxin.indicators.definitions import BUILT_IN
 from tingxin.indicators.reading import Answer, Finding, Reading
 from tingxin.runtime.cache import Cache
-from tingxin.runtime.checkpoints import fetch
+from tingxin.runtime.checkpoints import Checkpoint, fetch
 from tingxin.runtime.progress import progress
 from tingxin.text.normalise import has_han
 from tingxin.text.spans import Span, clauses, merged, trimmed, without
@@ -23,67 +24,103 @@ OUTPUTS = [*(indicator.name for indicator in BUILT_IN), "interviewer"]
 LANGUAGES = ("zh", "yue", "en")
 _GROUP = 128
 _MOST_QUOTES = 3
-_LONG_CLAUSE = 40  # Chinese characters; a clause of unpunctuated speech is quoted only in part
+_LONG_CLAUSE = 30  # Chinese characters; a clause of unpunctuated speech is quoted only in part
 _SURELY_INTERVIEWER = 0.8
+_NOTHING = -12.0
+_ENGLISH_PHRASE = re.compile(r"[a-z]+(?:[ '’-][a-z]+)+", re.IGNORECASE)
 
-Scores = NDArray[np.floating[Any]]  # a row a character, a column an output
+# Log-odds above each output's threshold: a row a character, a column an output.
+Margins = NDArray[np.floating[Any]]
 
 
-class BuiltInReader:
-    def __init__(self, cache: Cache, device: str = "auto", folder: Path = FOLDER) -> None:
-        settings = read_json(folder / "reader.json")
-        self._weights = folder / "reader.safetensors"
-        self._thresholds: dict[str, float] = settings["thresholds"]
-        self._encoder = fetch("roberta", settings["encoder"], settings["revision"])
-        self._version = digest(file_digest(self._weights), settings)[:16]
-        self._cache = cache
+class _Language:
+    """One language's tagger. Its network is loaded only when there is something to tag."""
+
+    def __init__(self, name: str, device: str) -> None:
+        self._weights = FOLDER / f"{name}.safetensors"
+        self._settings = read_json(self._weights.with_suffix(".json"))
         self._device = device
-        self._tagger: Any = None
+        self.version = digest(file_digest(self._weights), self._settings)
+        thresholds = [self._settings["thresholds"][output] for output in OUTPUTS[:-1]]
+        self._offsets = _log_odds(np.array([*thresholds, _SURELY_INTERVIEWER], np.float32))
 
-    @property
-    def identity(self) -> Mapping[str, str]:
-        return {"reader": "built-in", "version": self._version}
+    def encoder(self) -> Checkpoint:
+        return fetch("bert", self._settings["encoder"], self._settings["revision"])
 
-    def read(self, answers: Sequence[Answer]) -> list[Reading]:
-        keys = [digest("tags", self._version, answer.text) for answer in answers]
-        readings: dict[int, Reading] = {}
-        for index, answer in enumerate(answers):
-            if (scores := self._cache.get_array(keys[index], answer.subject)) is not None:
-                readings[index] = interpret(answer, scores, self._thresholds)
-        waiting = [index for index in range(len(answers)) if index not in readings]
+    def margins(self, answers: Mapping[int, Answer], cache: Cache) -> Iterator[tuple[int, Margins]]:
+        keys = {index: digest("tags", self.version, answers[index].text) for index in answers}
+        waiting = []
+        for index, answer in answers.items():
+            if (stored := cache.get_array(keys[index], answer.subject)) is None:
+                waiting.append(index)
+            else:
+                yield index, stored
+        if not waiting:
+            return
+        from tingxin.indicators.tagger import load_tagger
+
+        tagger = load_tagger(self.encoder(), self._weights, len(OUTPUTS), self._device)
         waiting.sort(key=lambda index: len(answers[index].text))
         with progress("Reading", len(waiting), "answer") as bar:
             for start in range(0, len(waiting), _GROUP):
                 group = waiting[start : start + _GROUP]
-                tagged = self._tag([answers[index].text for index in group])
-                for index, scores in zip(group, tagged, strict=True):
-                    self._cache.put_array(keys[index], answers[index].subject, scores)
-                    readings[index] = interpret(answers[index], scores, self._thresholds)
+                tagged = tagger.tag([answers[index].text for index in group])
+                for index, chances in zip(group, tagged, strict=True):
+                    margins = _log_odds(chances) - self._offsets
+                    cache.put_array(keys[index], answers[index].subject, margins)
+                    yield index, margins
                 bar.update(len(group))
-        self._tagger = None  # the encoders that run next need the memory
-        return [readings[index] for index in range(len(answers))]
-
-    def _tag(self, texts: Sequence[str]) -> list[Scores]:
-        from tingxin.indicators.tagger import load_tagger
-
-        if self._tagger is None:
-            self._tagger = load_tagger(self._encoder, self._weights, len(OUTPUTS), self._device)
-        return list(self._tagger.tag(texts))
 
 
-def interpret(answer: Answer, scores: Scores, thresholds: Mapping[str, float]) -> Reading:
+class BuiltInReader:
+    """A tagger for Chinese and one for English. Text that mixes the two is read by both."""
+
+    def __init__(self, cache: Cache, device: str = "auto") -> None:
+        self._cache = cache
+        self._languages = {name: _Language(name, device) for name in ("zh", "en")}
+
+    @property
+    def identity(self) -> Mapping[str, str]:
+        version = digest([language.version for language in self._languages.values()])
+        return {"reader": "built-in", "version": version[:16]}
+
+    def fetch(self) -> Self:
+        """Get the encoders now, rather than find them missing after hours of recognition."""
+        for language in self._languages.values():
+            language.encoder()
+        return self
+
+    def read(self, answers: Sequence[Answer]) -> list[Reading]:
+        margins = [np.full((len(a.text), len(OUTPUTS)), _NOTHING, np.float32) for a in answers]
+        for name, language in self._languages.items():
+            own = {i: answer for i, answer in enumerate(answers) if _is_in(name, answer.text)}
+            for index, found in language.margins(own, self._cache):
+                np.maximum(margins[index], found, out=margins[index])
+        return list(map(interpret, answers, margins))
+
+
+def _is_in(language: str, text: str) -> bool:
+    if not has_han(text):
+        return language == "en" and bool(text.strip())
+    return language == "zh" or _ENGLISH_PHRASE.search(text) is not None
+
+
+def _log_odds(chances: Margins) -> Margins:
+    clipped = np.clip(chances, 1e-5, 1 - 1e-5)
+    return np.asarray(np.log(clipped / (1 - clipped)))
+
+
+def interpret(answer: Answer, margins: Margins) -> Reading:
     text = answer.text
     interviewer = answer.interviewer
     if not answer.labelled:
         # Words that look both like a question and like evidence stay the child's.
-        asked = (scores[:, -1] >= _SURELY_INTERVIEWER) & (
-            scores[:, :-1].max(axis=1, initial=0) < 0.5
-        )
+        asked = (margins[:, -1] >= 0) & (margins[:, :-1] < 0).all(axis=1)
         interviewer = tuple(merged([*interviewer, *_runs(text, asked)]))
-    own = [piece for clause in clauses(text) for piece in clause.minus(interviewer)]
+    pieces = (piece for clause in clauses(text) for piece in clause.minus(interviewer))
+    own = [piece for piece in pieces if trimmed(text, piece)]
     findings = {
-        name: _finding(text, own, scores[:, column], thresholds[name])
-        for column, name in enumerate(OUTPUTS[:-1])
+        name: _finding(text, own, margins[:, column]) for column, name in enumerate(OUTPUTS[:-1])
     }
     if doubt := _doubt(without(text, interviewer)):
         findings = {
@@ -93,19 +130,17 @@ def interpret(answer: Answer, scores: Scores, thresholds: Mapping[str, float]) -
     return Reading(findings, interviewer)
 
 
-def _finding(text: str, own: Sequence[Span], scores: Scores, threshold: float) -> Finding:
-    strongest = max((scores[slice(*clause)].max() for clause in own), default=0)
-    peak = float(np.clip(strongest, 1e-5, 1 - 1e-5))
-    fired = []
+def _finding(text: str, own: Sequence[Span], margins: Margins) -> Finding:
+    fired, strength = [], _NOTHING
     for clause in own:
-        chances = scores[slice(*clause)]
-        if chances.max() >= threshold:
-            core = clause.start + np.flatnonzero(chances >= chances.max() / 4)
-            too_long = len(chances) > _LONG_CLAUSE * (1 if has_han(clause.of(text)) else 4)
+        inside = margins[clause.start : clause.end]
+        strength = max(strength, peak := float(inside.max()))
+        if peak >= 0:
+            core = clause.start + np.flatnonzero(inside >= min(peak - 1.5, 0))
+            too_long = len(inside) > _LONG_CLAUSE * (1 if has_han(clause.of(text)) else 4)
             fired.append(_widened(text, core, clause) if too_long else clause)
     quotes = [quote for span in merged(fired) if (quote := trimmed(text, span))]
-    quotes.sort(key=lambda quote: -scores[slice(*quote)].max())
-    strength = float(np.log(peak / (1 - peak)))
+    quotes.sort(key=lambda quote: -margins[quote.start : quote.end].max())
     return Finding(bool(quotes), tuple(sorted(quotes[:_MOST_QUOTES])), strength=strength)
 
 

@@ -12,6 +12,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from tingxin.runtime.checkpoints import Checkpoint
 from tingxin.runtime.networks import choose_device, load_network, load_part
+from tingxin.runtime.precision import quicken
 from tingxin.runtime.tokens import padded_batches, token_windows
 from tingxin.text.normalise import simplified
 
@@ -27,7 +28,7 @@ class Tagger(torch.nn.Module):
         self.head = torch.nn.Linear(encoder.config.hidden_size, outputs, device=encoder.device)
 
     def forward(self, inputs: Mapping[str, torch.Tensor]) -> torch.Tensor:
-        logits: torch.Tensor = self.head(self.encoder(**inputs).last_hidden_state)
+        logits: torch.Tensor = self.head(self.encoder(**inputs).last_hidden_state.float())
         return logits.float()
 
     @torch.no_grad()
@@ -70,4 +71,5 @@ def load_tagger(encoder: Checkpoint, weights: Path | None, outputs: int, device:
     tagger = Tagger(network, load_part(AutoTokenizer, encoder), outputs)
     if weights:
         tagger.adapt(safetensors.torch.load_file(weights))
+        quicken(network)
     return tagger.eval()

@@ -12,7 +12,7 @@ Feature = Literal[
     "whisper", "wav2vec2", "hubert", "bert", "roberta",
     "ngrams", "indicators", "indicator_strengths", "egemaps", "raw", "control",
 ]  # fmt: skip
-Layer = Literal["last", "middle", "mean"] | NonNegativeInt
+Layer = Literal["last", "early", "middle", "mean"] | NonNegativeInt
 # These heads take something other than a vector, and nothing else takes those features.
 _ONLY_PAIRS = {"ngrams": "tfidf", "raw": "finetune"}
 

@@ -23,7 +23,12 @@ _FEATURES = {
     "indicator_strengths": "the built-in reader's log-odds of each indicator",
     "egemaps": "88 eGeMAPS features",
 }
-_LAYERS = {"last": "last layer", "middle": "middle layer", "mean": "mean of layers"}
+_LAYERS = {
+    "last": "last layer",
+    "middle": "middle layer",
+    "early": "layer at quarter depth",
+    "mean": "mean of layers",
+}
 HEAD_TITLES = {
     "mlp": "multilayer perceptron",
     "forest": "random forest",

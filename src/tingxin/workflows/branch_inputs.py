@@ -20,6 +20,8 @@ from tingxin.learn.system import Inputs
 from tingxin.runtime.checkpoints import AUDIO_ROLES, TEXT_ROLES, Role
 from tingxin.workflows.hearing import Hearing
 
+_DEPTH_DIVISORS = {"early": 4, "middle": 2, "last": 1}
+
 
 def branch_inputs(
     branches: Sequence[Branch],
@@ -104,9 +106,10 @@ def _layer(layers: NDArray[np.float32], layer: Layer, branch: str) -> NDArray[np
         # Layers differ in scale many times over, and each should have an equal say.
         scaled = layers[1:] / np.linalg.norm(layers[1:], axis=1, keepdims=True)
         return np.asarray(scaled.mean(axis=0) * np.float32(layers.shape[1] ** 0.5))
-    index = {"last": len(layers) - 1, "middle": len(layers) // 2}.get(str(layer)) or int(layer)
-    if index >= len(layers):
-        raise TingxinError(f"{branch} asks for layer {index}; its encoder has {len(layers) - 1}.")
+    depth = len(layers) - 1
+    index = layer if isinstance(layer, int) else depth // _DEPTH_DIVISORS[layer]
+    if index > depth:
+        raise TingxinError(f"{branch} asks for layer {index}; its encoder has {depth}.")
     return np.array(layers[index])
 
 

@@ -64,7 +64,7 @@ def screen(
         checkpoints = options.fetch(roles)
     with output_folder(out, cohort) as folder:
         cache = options.open_cache(folder)
-        llm, built_in = options.llm_reader(cache), BuiltInReader(cache, options.device)
+        llm, built_in = options.llm_reader(cache), BuiltInReader(cache, options.device).fetch()
         if manifest:
             _check_readers(manifest, built_in, llm)
         extractor = Extractor(checkpoints, cache, cohort.protocol.languages, options.device)

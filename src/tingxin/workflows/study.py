@@ -70,7 +70,7 @@ def study(
     checkpoints = options.fetch(list(dict.fromkeys(roles)))
     with output_folder(out, data) as folder:
         cache = options.open_cache(folder)
-        llm, built_in = options.llm_reader(cache), BuiltInReader(cache, options.device)
+        llm, built_in = options.llm_reader(cache), BuiltInReader(cache, options.device).fetch()
         extractor = Extractor(checkpoints, cache, data.protocol.languages, options.device)
         hearing = hear(data, extractor, built_in, llm)
         check_task_names(hearing)

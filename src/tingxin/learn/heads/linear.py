@@ -39,7 +39,7 @@ class Linear(Head):
 class TfIdf(Head):
     """Logistic regression on sparse counts, weighted by their rarity among training subjects."""
 
-    variance: PositiveFloat = 10
+    variance: PositiveFloat = 4
 
     def learn(self, inputs: Any, labels: Ints) -> Weights:
         subjects = np.bincount(inputs.indices, minlength=inputs.shape[1])
