@@ -23,6 +23,7 @@ class Hearing:
     measurements: Mapping[Recording, Measurements]
     built_in: Mapping[Recording, Reading]
     llm: Mapping[Recording, Reading]  # empty without an LLM
+    audio_digests: Mapping[Recording, str]  # empty for a recording with no readable audio
 
     def subjects_words(self, recording: Recording) -> str:
         return without(self.transcripts[recording].text, self.built_in[recording].interviewer)
@@ -71,4 +72,5 @@ def hear(cohort: Cohort, extractor: Extractor, built_in: Reader, llm: Reader | N
             if cohort.protocol.task(r.task).kind != "reading"
         }
         by_llm = dict(zip(asked, llm.read(list(asked.values())), strict=True))
-    return Hearing(cohort, transcripts, measurements, readings, by_llm)
+    digests = {recording: extractor.content(recording) for recording in cohort.recordings}
+    return Hearing(cohort, transcripts, measurements, readings, by_llm, digests)

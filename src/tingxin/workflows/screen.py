@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from tingxin.cohort.layout import UNNAMED_TASK
 from tingxin.cohort.load import load_cohort, loose_cohort
 from tingxin.cohort.protocol import SW1, Protocol, load_protocol
@@ -20,6 +22,7 @@ from tingxin.learn.heads.base import Floats, Workshop
 from tingxin.learn.recipe import ENSEMBLE
 from tingxin.learn.saved import Manifest, Performance, SavedModel
 from tingxin.learn.system import System
+from tingxin.learn.vote import FittedVote
 from tingxin.runtime.checkpoints import Checkpoint, Role, fetch
 from tingxin.workflows.branch_inputs import branch_inputs
 from tingxin.workflows.hearing import Hearing, hear
@@ -96,6 +99,23 @@ def scores_by_subject(
     }
 
 
+def explained_scores(
+    subjects: Sequence[Subject], rows: Mapping[str, Floats], name: str, vote: FittedVote
+) -> dict[str, Score]:
+    """With each member's part: how far the score is from what the others alone would give."""
+    members = list(vote.weights)
+    columns = np.column_stack([rows[member] for member in members])
+    moved = {name: rows[name]}
+    for index, member in enumerate(members):
+        others = np.where(np.arange(len(members)) == index, np.nan, columns)
+        moved[member] = np.where(np.isnan(rows[member]), np.nan, rows[name] - vote.score(others))
+    effects = scores_by_subject(subjects, moved, name, members)
+    return {
+        subject: replace(score, effects=effects[subject].branches)
+        for subject, score in scores_by_subject(subjects, rows, name, members).items()
+    }
+
+
 def _load(source: PathLike | Sequence[PathLike], protocol: Path | None, base: Protocol) -> Cohort:
     paths = [Path(path) for path in listed(source)]
     if not paths:
@@ -167,4 +187,4 @@ def _scores(saved: SavedModel, hearing: Hearing, extractor: Extractor) -> dict[s
     subjects = hearing.cohort.subjects
     inputs = branch_inputs(manifest.branches, hearing, extractor)
     rows = System(heads, {ENSEMBLE: manifest.vote}).score(inputs, subjects)
-    return scores_by_subject(subjects, rows, ENSEMBLE, list(heads))
+    return explained_scores(subjects, rows, ENSEMBLE, manifest.vote)

@@ -8,15 +8,28 @@ from typing import Any
 from tingxin.cohort.load import MISSING
 from tingxin.cohort.subjects import Problem, Recording, Subject
 from tingxin.indicators.builtin import LANGUAGES
-from tingxin.indicators.definitions import Indicator
+from tingxin.indicators.definitions import BUILT_IN, Indicator
 from tingxin.indicators.reading import Finding
 from tingxin.learn.saved import Performance
 from tingxin.text.locate import closest
 from tingxin.text.spans import Span, sentences
-from tingxin.workflows.hearing import Hearing
+from tingxin.workflows.hearing import CUT_OFF, NO_SPEECH, NO_WORDS, Hearing
 
 _CONTEXT = 60  # characters either side of a quote, where a sentence runs on
 _PASSAGE_SIMILARITY = 0.6
+_CODES = {MISSING: "missing", CUT_OFF: "cut_off", NO_SPEECH: "no_speech", NO_WORDS: "no_words"}
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Why something may have gone unread. `code` lets a page say so in another language."""
+
+    task: str | None
+    code: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.task}: {self.reason}" if self.task else self.reason
 
 
 @dataclass(frozen=True)
@@ -38,12 +51,14 @@ class Evidence:
     present: bool | None
     quotes: list[Quote]
     reason: str | None = None
+    doubts: list[Doubt] = field(default_factory=list)  # `reason`, piece by piece
 
 
 @dataclass(frozen=True)
 class Score:
     value: float | None
     branches: dict[str, float | None] = field(default_factory=dict)
+    effects: dict[str, float | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -59,6 +74,9 @@ class Screened:
     model: dict[str, Any] | None  # how the model behind `score` did
     recordings: dict[str, dict[str, Any]]
     problems: list[dict[str, str | None]]
+    effects: dict[str, float | None]  # `score`, less what it would be if that member abstained
+    unheard: list[Doubt]
+    own_indicators: list[dict[str, str]]  # the definitions of those that a study added
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -74,13 +92,14 @@ def screen_subjects(
     own_problems: dict[str | None, list[Problem]] = defaultdict(list)
     for problem in problems:
         own_problems[problem.subject].append(problem)
+    own_indicators = [i.model_dump() for i in indicators if i not in BUILT_IN]
     screened = []
     for subject in hearing.cohort.subjects:
         unheard = _unheard(subject, hearing, own_problems[subject.id])
         evidence = {i.name: _evidence(i.name, subject, hearing, unheard) for i in indicators}
         disclosures = {i.name: evidence[i.name] for i in indicators if i.kind == "disclosure"}
         reasons = [name for name, found in disclosures.items() if found.present]
-        reasons += unheard or [
+        reasons += [str(doubt) for doubt in unheard] or [
             f"{name} is unknown: {found.reason}"
             for name, found in disclosures.items()
             if found.present is None
@@ -97,38 +116,45 @@ def screen_subjects(
                 model=performance.model_dump() if performance else None,
                 recordings={task: _recording(r, hearing) for task, r in subject.recordings.items()},
                 problems=[{"task": p.task, "reason": p.reason} for p in own_problems[subject.id]],
+                effects=score.effects,
+                unheard=unheard,
+                own_indicators=own_indicators,
             )
         )
     return screened
 
 
-def _unheard(subject: Subject, hearing: Hearing, problems: Sequence[Problem]) -> list[str]:
+def _unheard(subject: Subject, hearing: Hearing, problems: Sequence[Problem]) -> list[Doubt]:
     """Each way in which a disclosure could have gone unread, or never been asked for."""
     protocol = hearing.cohort.protocol
     tasks = dict.fromkeys([*subject.recordings, *(p.task for p in problems if p.task)])
-    reasons = []
+    doubts = []
     for task in tasks:
         kind, recording = protocol.task(task).kind, subject.recordings.get(task)
+        if kind == "reading":
+            continue
         if recording is None or recording not in hearing.transcripts:
-            reason = next((p.reason for p in problems if p.task == task), MISSING)
-            why = None if kind != "open" and reason == MISSING else reason
-        else:
-            language = hearing.transcripts[recording].language
-            foreign = language and language not in LANGUAGES and not hearing.llm
-            why = hearing.lapse(recording) or (
-                hearing.emptiness(recording) if kind == "open" else None
-            )
-            why = why or (
-                f"spoken in a language that is not read ({language})" if foreign else None
-            )
-        if why and kind != "reading":
-            reasons.append(f"{task}: {why}")
+            why = next((p.reason for p in problems if p.task == task), MISSING)
+            if kind == "open" or why != MISSING:
+                doubts.append(Doubt(task, _CODES.get(why, "unreadable"), why))
+        elif doubt := _partly_heard(recording, hearing, kind == "open"):
+            doubts.append(doubt)
     if not any(protocol.task(task).kind == "open" for task in tasks):
-        reasons.append("there is no open answer")
-    return reasons
+        doubts.append(Doubt(None, "no_open_answer", "there is no open answer"))
+    return doubts
 
 
-def _evidence(name: str, subject: Subject, hearing: Hearing, unheard: Sequence[str]) -> Evidence:
+def _partly_heard(recording: Recording, hearing: Hearing, is_open: bool) -> Doubt | None:
+    if why := hearing.lapse(recording) or (hearing.emptiness(recording) if is_open else None):
+        return Doubt(recording.task, _CODES.get(why, "unrecognised"), why)
+    language = hearing.transcripts[recording].language
+    if language and language not in LANGUAGES and not hearing.llm:
+        why = f"spoken in a language that is not read ({language})"
+        return Doubt(recording.task, "language", why)
+    return None
+
+
+def _evidence(name: str, subject: Subject, hearing: Hearing, unheard: Sequence[Doubt]) -> Evidence:
     quotes: list[Quote] = []
     doubts = list(unheard)
     for reader, readings in (("built-in", hearing.built_in), ("llm", hearing.llm)):
@@ -139,10 +165,11 @@ def _evidence(name: str, subject: Subject, hearing: Hearing, unheard: Sequence[s
             finding = reading.findings[name]
             quotes += _quotes(finding, recording, hearing, reader)
             if finding.present is None:
-                doubts.append(f"{recording.task}: {finding.reason}")
+                doubts.append(Doubt(recording.task, "no_answer", str(finding.reason)))
     if quotes or not doubts:
         return Evidence(bool(quotes), quotes)
-    return Evidence(None, [], "; ".join(dict.fromkeys(doubts)))
+    doubts = list(dict.fromkeys(doubts))
+    return Evidence(None, [], "; ".join(map(str, doubts)), doubts)
 
 
 def _quotes(finding: Finding, recording: Recording, hearing: Hearing, reader: str) -> list[Quote]:
@@ -170,7 +197,10 @@ def _sentence(quote: Span, text: str) -> str:
 
 
 def _recording(recording: Recording, hearing: Hearing) -> dict[str, Any]:
-    details: dict[str, Any] = {"path": str(recording.audio.resolve()) if recording.audio else None}
+    details: dict[str, Any] = {
+        "path": str(recording.audio.resolve()) if recording.audio else None,
+        "sha256": hearing.audio_digests[recording] or None,
+    }
     if recording in hearing.transcripts:
         details |= hearing.transcripts[recording].as_json()
         details["interviewer"] = [

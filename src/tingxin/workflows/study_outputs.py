@@ -21,7 +21,7 @@ from tingxin.learn.saved import Manifest, Performance, SavedModel
 from tingxin.report.pages import write_model_card, write_report
 from tingxin.report.wording import performance_note
 from tingxin.workflows.hearing import Hearing
-from tingxin.workflows.screen import scores_by_subject, write_screening
+from tingxin.workflows.screen import explained_scores, scores_by_subject, write_screening
 from tingxin.workflows.screening import Score, Screened, screen_subjects
 
 _PACKAGES = (
@@ -94,9 +94,9 @@ def write_study(
         note=performance_note(results),
     )
     scores: dict[str, Score] = {}
-    members = experiment.plan.votes[-1].members
     for trial in (*experiment.folds, experiment.final):
-        scores |= scores_by_subject(trial.subjects, trial.scores, experiment.ensemble, members)
+        vote = trial.system.votes[experiment.ensemble]
+        scores |= explained_scores(trial.subjects, trial.scores, experiment.ensemble, vote)
     screening = screen_subjects(hearing, indicators, problems, scores, performance)
     results["needs_review"] = sum(subject.needs_review for subject in screening)
     write_screening(folder, screening)
