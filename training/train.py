@@ -25,8 +25,7 @@ from tingxin.text.normalise import has_han
 from training.examples import Distorter, Example, read_corpus
 
 RANK = 32
-LEARNING_RATE = 1e-3
-WARM_UP = 0.06
+PREVALENCE = 0.05
 BATCH_TOKENS, BATCH_TEXTS = 700, 32
 
 
@@ -34,12 +33,15 @@ BATCH_TOKENS, BATCH_TEXTS = 700, 32
 class Language:
     encoder: str
     epochs: int
+    learning_rate: float
+    warm_up: float  # a share of the steps
     borrowed: float  # the share of the other language's lines that each epoch also sees
 
 
 LANGUAGES = {
-    "zh": Language("google-bert/bert-base-chinese", epochs=5, borrowed=0),
-    "en": Language("FacebookAI/xlm-roberta-base", epochs=6, borrowed=0.2),
+    "zh": Language("google-bert/bert-base-chinese", 5, 1e-3, warm_up=0.06, borrowed=0),
+    # At the other's pace, this encoder collapses and gives every text the same scores.
+    "en": Language("FacebookAI/xlm-roberta-base", 6, 5e-4, warm_up=0.15, borrowed=0.2),
 }
 
 
@@ -101,10 +103,11 @@ def train(tagger: Tagger, own: list[Example], other: list[Example], language: La
         with progress(f"Epoch {epoch + 1}", len(batches), "step") as bar:
             for step, batch in enumerate(batches):
                 done = (epoch + (step + 1) / len(batches)) / language.epochs
-                pace = min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
-                optimiser.param_groups[0]["lr"] = LEARNING_RATE * pace
+                pace = min(done / language.warm_up, (1 - done) / (1 - language.warm_up))
+                optimiser.param_groups[0]["lr"] = language.learning_rate * pace
                 optimiser.zero_grad()
-                loss(tagger, batch, examples).backward()
+                (current := loss(tagger, batch, examples)).backward()
+                bar.set_postfix(loss=current.item(), refresh=False)
                 nn.utils.clip_grad_norm_(trained, 1)
                 optimiser.step()
                 bar.update()
@@ -147,13 +150,23 @@ def choose_thresholds(tagger: Tagger, held_out: Sequence[Example]) -> dict[str, 
     for column, indicator in enumerate(BUILT_IN):
         truth = np.array([indicator.name in example.labels for example in held_out])
         found = peaks[:, column] >= candidates[:, None]
-        hits, cost = (found & truth).sum(axis=1), 4 if indicator.kind == "disclosure" else 1
-        scores = (1 + cost) * hits / (cost * truth.sum() + found.sum(axis=1))
+        hits, false = (found & truth).sum(axis=1), (found & ~truth).sum(axis=1)
+        cost, rarity = 1, 1
+        if indicator.kind == "disclosure":
+            # The corpus is far richer in disclosures than a cohort, where false alarms weigh more.
+            cost, rarity = 4, (1 / PREVALENCE - 1) * truth.sum() / (~truth).sum()
+        scores = (1 + cost) * hits / (cost * truth.sum() + hits + rarity * false)
         best = 2 + np.convolve(scores, np.ones(5), "valid").argmax()
+        if scores[best] < 0.5:
+            raise click.ClickException(
+                f"{indicator.name} was not learnt. Do not ship these weights."
+            )
+        if indicator.kind == "disclosure":  # few lines must not talk us into more than even odds
+            best = min(best, np.abs(candidates - 0.5).argmin())
         thresholds[indicator.name] = round(float(candidates[best]), 2)
         click.echo(
             f"{indicator.name}: threshold {candidates[best]:.2f} finds {hits[best]} of "
-            f"{truth.sum()}, and {found[best].sum() - hits[best]} of {(~truth).sum()} others"
+            f"{truth.sum()}, and {false[best]} of {(~truth).sum()} others"
         )
     return thresholds
 

@@ -122,7 +122,8 @@ def interpret(answer: Answer, margins: Margins) -> Reading:
     findings = {
         name: _finding(text, own, margins[:, column]) for column, name in enumerate(OUTPUTS[:-1])
     }
-    if doubt := _doubt(without(text, interviewer)):
+    failure = "the reader's arithmetic overflowed" if np.isnan(margins).any() else None
+    if doubt := failure or _doubt(without(text, interviewer)):
         findings = {
             name: finding if finding.present else replace(finding, present=None, reason=doubt)
             for name, finding in findings.items()
