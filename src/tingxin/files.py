@@ -137,15 +137,21 @@ def write_jsonl(path: Path, values: Iterable[object]) -> None:
     write_text(path, "".join(to_json(value) + "\n" for value in values))
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write a table in which no text can run as a spreadsheet formula."""
+def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """A table in which no text can run as a spreadsheet formula."""
     buffer = io.StringIO()
-    csv.writer(buffer).writerows([_inert(cell) for cell in row] for row in [header, *rows])
+    # All text is quoted, or a spreadsheet that splits at semicolons could start a cell inside it.
+    writer = csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows(map(_inert, row) for row in [header, *rows])
     text = buffer.getvalue()
     # Excel needs the byte-order mark to read Chinese; scripts are happier without it.
-    write_text(path, text if text.isascii() else "\ufeff" + text)
+    return text if text.isascii() else "\ufeff" + text
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    write_text(path, to_csv(header, rows))
 
 
 def _inert(cell: object) -> object:
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@＝＋－＠"))
     return f"'{cell}" if is_formula else cell

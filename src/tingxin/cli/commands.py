@@ -53,6 +53,7 @@ def demo(out: Path, options: "tingxin.Options") -> None:
         if subject.needs_review:
             showing.say(f"  {subject.id}: {'; '.join(subject.reasons)}")
     showing.show_review_count(screening.subjects, screening.path)
+    showing.say(f"To hear the evidence, run:\n  {showing.command('review', screening.path.parent)}")
 
 
 @main.command()

@@ -46,6 +46,7 @@ MODELS = [
         metavar="ROLE=NAME",
         help="Another hub name or folder for asr, whisper, wav2vec2, hubert, bert or roberta.",
     ),
+    click.option("--scheduler", metavar="ADDRESS", help="Run the encoders on this Dask cluster."),
 ]
 LLM = [
     click.option("--llm-url", metavar="URL", help="An OpenAI-compatible server."),
@@ -53,7 +54,7 @@ LLM = [
     click.option("--allow-remote", is_flag=True, help="Let transcripts leave this machine."),
     click.option("--definitions", type=PATH, metavar="FILE", help="Your own indicators, as TOML."),
 ]
-_FIELDS = ("protocol", "cache", "device", "models", "checkpoints", "definitions")
+_FIELDS = ("protocol", "cache", "device", "models", "checkpoints", "scheduler", "definitions")
 
 
 def with_options(*shared: Callable[[Command], Command]) -> Callable[[Command], Command]:

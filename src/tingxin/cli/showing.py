@@ -1,5 +1,10 @@
 """Results for a terminal. Data goes to standard output and remarks to standard error."""
 
+import os
+import shlex
+import shutil
+import subprocess
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,6 +26,17 @@ def say(text: str, err: bool = False) -> None:
     click.echo(
         "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text), err=err
     )
+
+
+def command(*arguments: object) -> str:
+    """A command to paste, which works though the environment was never activated."""
+    program = (
+        "tingxin"
+        if shutil.which("tingxin")
+        else shutil.which("tingxin", path=Path(sys.executable).parent)
+    )
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return join([program or "tingxin", *map(str, arguments)])
 
 
 def show_json(values: Iterable[object]) -> None:

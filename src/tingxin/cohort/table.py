@@ -124,9 +124,10 @@ def _find_header(path: Path) -> tuple[list[list[str]], int]:
 def _grids(path: Path) -> Iterator[list[list[str]]]:
     try:
         if path.suffix.lower() == ".xlsx":
-            with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+            with CalamineWorkbook.from_path(path) as book:
                 for name in book.sheet_names:
-                    rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+                    rows = sheet.to_python(skip_empty_area=False)
                     yield [[_cell_text(cell) for cell in row] for row in rows]
         else:
             text = read_text(path)

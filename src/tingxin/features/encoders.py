@@ -18,7 +18,7 @@ from tingxin.runtime.tokens import padded_batches, token_windows
 Layers = NDArray[np.float32]  # a row for the input to the first layer, then a row a layer
 _WHISPER_FRAME = 320  # samples
 # Sixteen bits can ruin a waveform encoder's upper layers, so one that is not listed here, with the
-# part that must stay exact, runs wholly in float32. benchmarks/fidelity.py measures the effect.
+# part that must stay exact, runs wholly in float32. benchmarks/extraction.py measures the effect.
 _EXACT_PART = {"facebook/wav2vec2-base-960h": "encoder.layers.11."}
 
 
@@ -41,8 +41,7 @@ class AudioEncoder:
         self._extractor = load_part(AutoFeatureExtractor, checkpoint)
 
     def quicken(self) -> Self:
-        if self._checkpoint.name in _EXACT_PART:
-            quicken(self.network, exact=_EXACT_PART[self._checkpoint.name])
+        quicken(self.network, exact=_EXACT_PART.get(self._checkpoint.name, ""))
         return self
 
     def embed(self, samples: Samples) -> Layers:
@@ -65,7 +64,11 @@ class WhisperEncoder(AudioEncoder):
     """Whisper pads each window to 30 s, and the padding's frames are left out of the mean."""
 
     def quicken(self) -> Self:
-        quicken(self.network)
+        quicken(self.network, int8=True)
+        return self
+
+    def without_decoder(self) -> Self:
+        del self.network.decoder
         return self
 
     @torch.inference_mode()
@@ -80,6 +83,10 @@ class TextEncoder:
     def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
         self.network = load_network(AutoModel, checkpoint, device)
         self.tokenizer = load_part(AutoTokenizer, checkpoint)
+
+    def quicken(self) -> Self:
+        quicken(self.network)
+        return self
 
     @torch.inference_mode()
     def embed(self, texts: Sequence[str]) -> list[Layers]:

@@ -1,38 +1,33 @@
-"""Running the models over recordings: one model in memory at a time, and no work done twice."""
+"""Features of recordings: from the cache where it has them, and otherwise from the models."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from tingxin.audio.decode import Audio, decode
-from tingxin.audio.speech import Speech, detect_speech
-from tingxin.audio.windows import Window, cut_out
+from tingxin.audio.windows import Window
 from tingxin.cohort.subjects import Problem, Recording
 from tingxin.errors import UnreadableError
-from tingxin.features.measurements import Measurements, measure
+from tingxin.features import egemaps, jobs
+from tingxin.features.measurements import Measurements
 from tingxin.files import digest, file_digest
 from tingxin.runtime.cache import Cache
 from tingxin.runtime.checkpoints import Checkpoint, Role
+from tingxin.runtime.executors import Executor, run_here
 from tingxin.runtime.progress import progress
 from tingxin.text.transcript import Transcript, read_transcript
 
 # Raise this when a change alters any feature. It is in every cache key and every saved model.
 FEATURES_VERSION = 1
-_GROUP_RECORDINGS = 8
-_GROUP_SECONDS = 600
-_GROUP_TEXTS = 64
+_FILES_A_BATCH = 8
+_TEXTS_A_BATCH = 64
 
-Embedded = Iterator[tuple[Recording, NDArray[np.float32]]]  # each with a row for every layer
+Arrays = Iterator[tuple[Recording, jobs.Layers]]
 
 
 class Extractor:
-    """A recording that fails is left out of the results and named in `problems`.
-
-    Torch is imported only once there is work for it, so that a run from the cache starts quickly.
-    """
+    """A recording that fails is left out of the results and named in `problems`."""
 
     def __init__(
         self,
@@ -40,22 +35,24 @@ class Extractor:
         cache: Cache,
         languages: Sequence[str],
         device: str,
+        executor: Executor = run_here,
     ) -> None:
         self.checkpoints = checkpoints
         self.cache = cache
         self.device = device
         self.problems: list[Problem] = []
-        self._languages = languages
-        self._contents: dict[Recording, str] = {}
         self.unreadable: dict[Recording, str] = {}  # audio, with the reason
+        self._languages = tuple(sorted(languages))
+        self._executor = executor
+        self._contents: dict[Recording, str] = {}
 
     def content(self, recording: Recording) -> str:
         """A hash of the recording's audio file; empty if it has none that can be read."""
-        if recording not in self._contents:
+        if recording not in self._contents and recording not in self.unreadable:
             try:
                 self._contents[recording] = file_digest(recording.audio) if recording.audio else ""
             except OSError as error:
-                self._fail(recording, f"{recording.audio}: {error.strerror}")
+                self._fail(recording, error.strerror)
         return "" if recording in self.unreadable else self._contents[recording]
 
     def transcripts(self, recordings: Sequence[Recording]) -> dict[Recording, Transcript]:
@@ -66,149 +63,126 @@ class Extractor:
                     found[recording] = read_transcript(recording.transcript)
                 except UnreadableError as error:
                     self.problems.append(Problem(recording.subject, recording.task, str(error)))
-            elif self.content(recording):
-                stored = self.cache.get_json(self._transcript_key(recording), recording.subject)
-                if stored is not None:
-                    found[recording] = Transcript.from_json(stored)
-        waiting = [r for r in recordings if r not in found and not r.transcript and self.content(r)]
-        found.update(self._recognise(waiting))
+        if files := self._files([r for r in recordings if not r.transcript]):
+            found.update(self._recognised(files))
         return {recording: found[recording] for recording in recordings if recording in found}
 
     def measurements(self, recordings: Sequence[Recording]) -> dict[Recording, Measurements]:
-        found = {}
-        for recording in filter(self.content, recordings):
-            stored = self.cache.get_json(self.key("measurements", recording), recording.subject)
-            if stored is not None:
+        found, waiting = {}, {}
+        for recording, path in self._files(recordings).items():
+            if stored := self.cache.get_json(
+                self._key("measurements", recording), recording.subject
+            ):
                 found[recording] = Measurements(**stored)
-        waiting = [r for r in recordings if r not in found and self.content(r)]
-        for recording, audio in self.decoded(waiting, "Finding speech"):
-            found[recording] = self._listen(recording, audio)[1]
+            else:
+                waiting[recording] = path
+        work = partial(jobs.each_file, jobs.measured)
+        for recording, measured in self._run("Finding speech", work, waiting):
+            self._keep_measurements(recording, measured)
+            found[recording] = measured
         return {recording: found[recording] for recording in recordings if recording in found}
 
     def audio_embeddings(
         self, role: Role, omitting: Mapping[Recording, Sequence[Window]]
-    ) -> Embedded:
-        """Of each recording, with the given stretches cut out."""
-        keys = {r: self._embedding_key(role, r, omitting[r]) for r in omitting if self.content(r)}
-        waiting: list[Recording] = []
-        yield from self.stored(keys, waiting)
-        encoder = None
-        for recording, audio in self.decoded(waiting, f"Embedding ({role})"):
-            encoder = encoder or self._audio_encoder(role)
-            layers = encoder.embed(cut_out(audio.samples, omitting[recording]))
-            self.cache.put_array(keys[recording], recording.subject, layers)
-            yield recording, layers
+    ) -> Arrays:
+        """Every layer's mean for each recording, with the given stretches cut out."""
+        files = {r: (path, omitting[r]) for r, path in self._files(list(omitting)).items()}
+        keys = {r: self._embedding_key(role, r, omitting[r]) for r in files}
+        return self._arrays(f"Embedding ({role})", self._model(role).embed_audio, files, keys)
 
-    def text_embeddings(self, role: Role, texts: Mapping[Recording, str]) -> Embedded:
-        checkpoint = self.checkpoints[role]
-        keys = {r: digest(FEATURES_VERSION, "text", checkpoint.revision, texts[r]) for r in texts}
-        waiting: list[Recording] = []
-        yield from self.stored(keys, waiting)
-        if not waiting:
-            return
-        from tingxin.features.encoders import TextEncoder
-        from tingxin.runtime.networks import choose_device
-        from tingxin.runtime.precision import quicken
+    def text_embeddings(self, role: Role, texts: Mapping[Recording, str]) -> Arrays:
+        revision = self.checkpoints[role].revision
+        texts = dict(sorted(texts.items(), key=lambda item: len(item[1])))  # less padding
+        keys = {r: digest(FEATURES_VERSION, "text", revision, texts[r]) for r in texts}
+        work = self._model(role).embed_texts
+        return self._arrays(f"Embedding ({role})", work, texts, keys, _TEXTS_A_BATCH)
 
-        encoder = TextEncoder(checkpoint, choose_device(self.device))
-        quicken(encoder.network)
-        waiting.sort(key=lambda recording: len(texts[recording]))
-        with progress(f"Embedding ({role})", len(waiting), "text") as bar:
-            for start in range(0, len(waiting), _GROUP_TEXTS):
-                group = waiting[start : start + _GROUP_TEXTS]
-                embedded = encoder.embed([texts[recording] for recording in group])
-                for recording, layers in zip(group, embedded, strict=True):
-                    self.cache.put_array(keys[recording], recording.subject, layers)
-                    yield recording, layers
-                bar.update(len(group))
+    def egemaps(self, recordings: Sequence[Recording]) -> Arrays:
+        files, version = self._files(recordings), egemaps.opensmile_version()
+        keys = {recording: self._key("egemaps", recording, version) for recording in files}
+        work = partial(jobs.each_file, egemaps.functionals)
+        return self._arrays("Measuring (eGeMAPS)", work, files, keys)
 
-    def stored(self, keys: Mapping[Recording, str], waiting: list[Recording]) -> Embedded:
-        """The arrays that the cache has. The other recordings are added to `waiting`."""
+    def _recognised(
+        self, files: Mapping[Recording, Path]
+    ) -> Iterator[tuple[Recording, Transcript]]:
+        revision = self.checkpoints["asr"].revision
+        keys = {r: self._key("transcript", r, revision, self._languages) for r in files}
+        waiting = {}
+        for recording, path in files.items():
+            if stored := self.cache.get_json(keys[recording], recording.subject):
+                yield recording, Transcript.from_json(stored)
+            else:
+                waiting[recording] = path
+        for recording, heard in self._run("Transcribing", self._model("asr").recognise, waiting):
+            subject = recording.subject
+            self._keep_measurements(recording, heard.measurements)
+            if heard.embedding is not None:
+                self.cache.put_array(
+                    self._embedding_key("asr", recording), subject, heard.embedding
+                )
+            self.cache.put_json(keys[recording], subject, heard.transcript.as_json())
+            yield recording, heard.transcript
+
+    def _arrays(
+        self,
+        description: str,
+        work: Callable[[Any], Sequence[Any]],
+        inputs: Mapping[Recording, Any],
+        keys: Mapping[Recording, str],
+        batch_size: int = _FILES_A_BATCH,
+    ) -> Arrays:
+        waiting = {}
         for recording, key in keys.items():
             if (value := self.cache.get_array(key, recording.subject)) is None:
-                waiting.append(recording)
+                waiting[recording] = inputs[recording]
             else:
                 yield recording, value
+        for recording, value in self._run(description, work, waiting, batch_size):
+            self.cache.put_array(keys[recording], recording.subject, value)
+            yield recording, value
 
-    def decoded(
-        self, recordings: Sequence[Recording], work: str
-    ) -> Iterator[tuple[Recording, Audio]]:
-        with progress(work, len(recordings)) as bar:
-            for recording in recordings:
-                if recording.audio:
-                    try:
-                        audio = decode(recording.audio)
-                    except UnreadableError as error:
-                        self._fail(recording, f"{recording.audio}: {error}")
+    def _run(
+        self,
+        description: str,
+        work: Callable[[Any], Sequence[Any]],
+        inputs: Mapping[Recording, Any],
+        batch_size: int = _FILES_A_BATCH,
+    ) -> Iterator[tuple[Recording, Any]]:
+        if not inputs:
+            return
+        recordings = list(inputs)
+        groups = [recordings[at : at + batch_size] for at in range(0, len(inputs), batch_size)]
+        batches = [[inputs[recording] for recording in group] for group in groups]
+        with progress(description, len(inputs)) as bar:
+            for index, results in self._executor(work, batches):
+                for recording, result in zip(groups[index], results, strict=True):
+                    if isinstance(result, UnreadableError):
+                        self._fail(recording, result)
                     else:
-                        yield recording, audio
-                bar.update()
+                        yield recording, result
+                bar.update(len(results))
+        jobs.unload()
 
-    def _recognise(self, recordings: Sequence[Recording]) -> Iterator[tuple[Recording, Transcript]]:
-        steps = None
-        for group in _groups(self.decoded(recordings, "Transcribing")):
-            from tingxin.features.recognition import recognise
+    def _files(self, recordings: Sequence[Recording]) -> dict[Recording, Path]:
+        return {r: r.audio.absolute() for r in recordings if r.audio and self.content(r)}
 
-            steps = steps or self._recogniser()
-            heard = [(audio.samples, self._listen(r, audio)[0]) for r, audio in group]
-            for (recording, _), (transcript, layers) in zip(
-                group, recognise(heard, *steps), strict=True
-            ):
-                subject = recording.subject
-                if layers is not None:
-                    self.cache.put_array(self._embedding_key("asr", recording), subject, layers)
-                self.cache.put_json(self._transcript_key(recording), subject, transcript.as_json())
-                yield recording, transcript
+    def _model(self, role: Role) -> jobs.Model:
+        return jobs.Model(role, self.checkpoints[role], self.device, self._languages)
 
-    def _recogniser(self) -> tuple[Any, Any]:
-        from tingxin.features.whisper_decoder import WhisperDecoder
+    def _keep_measurements(self, recording: Recording, measured: Measurements) -> None:
+        self.cache.put_json(
+            self._key("measurements", recording), recording.subject, asdict(measured)
+        )
 
-        encoder = self._audio_encoder("asr")
-        decoder = WhisperDecoder(encoder.network, self.checkpoints["asr"], self._languages)
-        return encoder.encode, decoder.decode
-
-    def _audio_encoder(self, role: Role) -> Any:
-        from transformers import WhisperForConditionalGeneration
-
-        from tingxin.features.encoders import AudioEncoder, WhisperEncoder
-        from tingxin.runtime.networks import choose_device
-
-        checkpoint, device = self.checkpoints[role], choose_device(self.device)
-        if role in ("asr", "whisper"):
-            return WhisperEncoder(checkpoint, device, WhisperForConditionalGeneration).quicken()
-        return AudioEncoder(checkpoint, device).quicken()
-
-    def _listen(self, recording: Recording, audio: Audio) -> tuple[Speech, Measurements]:
-        speech = detect_speech(audio.samples)
-        measured = measure(audio, speech)
-        key = self.key("measurements", recording)
-        self.cache.put_json(key, recording.subject, asdict(measured))
-        return speech, measured
-
-    def _fail(self, recording: Recording, reason: str) -> None:
-        self.unreadable[recording] = reason
+    def _fail(self, recording: Recording, cause: object) -> None:
+        self.unreadable[recording] = reason = f"{recording.audio}: {cause}"
         self.problems.append(Problem(recording.subject, recording.task, reason))
 
-    def key(self, kind: str, recording: Recording, *settings: object) -> str:
+    def _key(self, kind: str, recording: Recording, *settings: object) -> str:
         return digest(FEATURES_VERSION, kind, self.content(recording), settings)
 
     def _embedding_key(
         self, role: Role, recording: Recording, omitted: Sequence[Window] = ()
     ) -> str:
-        return self.key("audio", recording, self.checkpoints[role].revision, omitted)
-
-    def _transcript_key(self, recording: Recording) -> str:
-        revision = self.checkpoints["asr"].revision
-        return self.key("transcript", recording, revision, sorted(self._languages))
-
-
-def _groups(decoded: Iterator[tuple[Recording, Audio]]) -> Iterator[list[tuple[Recording, Audio]]]:
-    """Enough recordings to fill a batch, but never much audio in memory."""
-    group: list[tuple[Recording, Audio]] = []
-    for item in decoded:
-        group.append(item)
-        if len(group) == _GROUP_RECORDINGS or sum(a.seconds for _, a in group) >= _GROUP_SECONDS:
-            yield group
-            group = []
-    if group:
-        yield group
+        return self._key("audio", recording, self.checkpoints[role].revision, omitted)

@@ -1,18 +1,14 @@
 """Decisions to take away: two spreadsheets, and labels for measuring a reader."""
 
-import csv
-import io
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from tingxin.files import to_json
+from tingxin.files import to_csv, to_json
 from tingxin.review.cases import Case, Screening
 from tingxin.review.standing import Standing, State
 from tingxin.review.store import Decision
 from tingxin.review.turns import spoken
 from tingxin.review.wording import Wording, local_time
-
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
 def decisions_table(screening: Screening, standings: Mapping[str, Standing], say: Wording) -> str:
@@ -31,12 +27,12 @@ def decisions_table(screening: Screening, standings: Mapping[str, Standing], say
         if not groups and subject in screening.cases:
             rows.append([subject, "", "", "", say("status.open"), *[""] * (len(titles) + 2)])
     header = map(say, ("subject", "reviewer", "evidence", "time", "follow_up"))
-    return _table([*header, *titles.values(), say("marked"), say("note")], rows)
+    return to_csv([*header, *titles.values(), say("marked"), say("note")], rows)
 
 
 def history_table(standings: Mapping[str, Standing]) -> str:
     rows = ((*d, standing.state(d)) for standing in standings.values() for d in standing.history)
-    return _table([*Decision._fields, "state"], sorted(rows))
+    return to_csv([*Decision._fields, "state"], sorted(rows))
 
 
 def labels(screening: Screening, standings: Mapping[str, Standing], with_own: bool) -> str:
@@ -83,16 +79,3 @@ def _cells(own: Sequence[Decision], titles: Mapping[str, str], say: Wording) -> 
         "\n".join(f"{titles[d.indicator]}: {d.value}" for d in own if d.kind == "mark"),
         "".join(d.value for d in own if d.kind == "note"),
     ]
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    buffer = io.StringIO()
-    # All quoted, or a spreadsheet that splits at semicolons would start a new cell inside a note.
-    writer = csv.writer(buffer, quoting=csv.QUOTE_ALL)
-    writer.writerows(map(_inert, row) for row in [header, *rows])
-    return "\ufeff" + buffer.getvalue()  # Excel needs the mark to read Chinese
-
-
-def _inert(cell: object) -> object:
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
-    return f"'{cell}" if is_formula else cell

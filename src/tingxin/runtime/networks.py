@@ -37,12 +37,13 @@ def load_part(loader: Any, checkpoint: Checkpoint, **options: Any) -> Any:
 
 
 def load_network(loader: Any, checkpoint: Checkpoint, device: torch.device) -> Any:
-    # Naming the attention keeps a config from naming a kernel to download.
+    # Left to itself, transformers downloads and runs kernels: on a GPU, or if a config names one.
     network, loading = load_part(
         loader,
         checkpoint,
         dtype=torch.float32,
         attn_implementation="sdpa",
+        use_kernels=False,
         output_loading_info=True,
     )
     if missing := sorted(k for k in loading["missing_keys"] if not any(u in k for u in _UNUSED)):

@@ -1,4 +1,4 @@
-"""Sixteen-bit arithmetic for inference, where the hardware has it."""
+"""Narrower arithmetic for inference, where the hardware has it."""
 
 from typing import Any
 
@@ -8,51 +8,80 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import sdpa_mask
 
 _ATTENTION = "tingxin"
+_INT8_INSTRUCTIONS = ("avx_vnni", "avx512_vnni")
 _SCORES_AT_ONCE = 2_500_000  # attention scores that fit a processor's cache
 
 
-def has_bfloat16() -> bool:
-    """Emulated, it is slower than float32."""
-    capabilities = torch.cpu.get_capabilities()
-    return torch.backends.mkldnn.is_available() and bool(capabilities.get("avx512_bf16"))
-
-
-def quicken(network: Any, exact: str | None = None) -> Any:
+def quicken(network: Any, exact: str | None = None, int8: bool = False) -> None:
     """Make a loaded network faster, in place. It can no longer be trained.
 
-    Modules whose names start with `exact` stay in float32.
+    Modules whose names start with `exact` stay in float32. `int8` says that the network bears
+    8-bit products, which are used on a processor that has those but no 16-bit ones.
     """
     if network.device.type == "cuda":
-        return network if exact else network.half()
-    if not has_bfloat16():
-        return network
+        if exact is None:
+            network.half()
+        return
+    capabilities = torch.cpu.get_capabilities()
+    if not (torch.backends.mkldnn.is_available() and capabilities.get("avx2")):
+        return
     # Only the products are narrowed. Residual sums, norms and the waveform stay in float32.
-    for name, module in list(network.named_modules()):
-        if exact and name.startswith(exact):
-            continue
+    quickest = torch.bfloat16 if capabilities.get("avx512_bf16") else torch.float32
+    if int8 and quickest == torch.float32 and any(map(capabilities.get, _INT8_INSTRUCTIONS)):
+        quickest = torch.int8
+    for name in [name for name, _ in network.named_modules()]:
+        module = network.get_submodule(name)
+        dtype = torch.float32 if exact is not None and name.startswith(exact) else quickest
         if isinstance(module, nn.Linear):
-            network.set_submodule(name, _PackedLinear(module))
-        elif isinstance(module, nn.Conv1d):
-            narrow = module.in_channels > 1 and module.groups == 1
-            module.to(torch.bfloat16 if narrow else torch.float32)
+            quick = _Int8Linear(module) if dtype == torch.int8 else _PackedLinear(module, dtype)
+            network.set_submodule(name, quick)
+        elif isinstance(module, nn.Conv1d) and quickest == torch.bfloat16:
+            module.to(dtype if module.in_channels > 1 and module.groups == 1 else torch.float32)
             module.register_forward_pre_hook(lambda layer, given: given[0].to(layer.weight.dtype))
-    network.set_attn_implementation(_ATTENTION)
-    return network
+    if quickest == torch.bfloat16:
+        network.set_attn_implementation(_ATTENTION)
 
 
 class _PackedLinear(nn.Module):
     """Weights laid out once for oneDNN, which would otherwise repack them for every token."""
 
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, linear: nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
-        self._packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.bfloat16(), 8)
-        self._bias = None if linear.bias is None else linear.bias.bfloat16()
+        self._packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.to(dtype), 8)
+        self._bias = None if linear.bias is None else linear.bias.to(dtype)
 
     def forward(self, values: Tensor) -> Tensor:
         product: Tensor = torch.ops.mkldnn._linear_pointwise(
-            values.bfloat16(), self._packed, self._bias, "none", [], ""
+            values.to(self._packed.dtype), self._packed, self._bias, "none", [], ""
         )
         return product
+
+
+class _Int8Linear(nn.Module):
+    """A scale for each token and each output, so that an outlier costs only its own precision."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        steps, scales = _in_steps(linear.weight)
+        self._packed = torch.ops.onednn.qlinear_prepack(steps.to(torch.int8), None)
+        self._scales, self._zeros = scales.flatten(), torch.zeros(len(scales), dtype=torch.int32)
+        self._bias = torch.zeros(len(scales)) if linear.bias is None else linear.bias.detach()
+
+    def forward(self, values: Tensor) -> Tensor:
+        steps, scales = _in_steps(values.reshape(-1, values.shape[-1]))
+        product: Tensor = torch.ops.onednn.qlinear_pointwise(
+            steps.add_(128).to(torch.uint8), 1.0, 128, self._packed, self._scales, self._zeros,
+            None, 1.0, 0, torch.float32, "none", [], "",
+        )  # fmt: skip
+        torch.addcmul(self._bias, product, scales, out=product)
+        return product.view(*values.shape[:-1], -1)
+
+
+def _in_steps(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """Whole numbers from -127 to 127, and each row's step."""
+    peaks = torch.maximum(rows.amax(dim=1, keepdim=True), -rows.amin(dim=1, keepdim=True))
+    step = peaks.clamp_(min=1e-12) / 127
+    return (rows / step).round_(), step
 
 
 def _attention(
@@ -67,9 +96,10 @@ def _attention(
     """As plain products, since PyTorch's fused attention on a CPU gains nothing from bfloat16."""
     shape, length = query.shape, key.shape[2]
     scale = shape[3] ** -0.5 if scaling is None else scaling
-    if attention_mask is not None or (shape[2] > 1 and getattr(module, "is_causal", False)):
+    is_causal = attention_mask is None and shape[2] > 1 and getattr(module, "is_causal", False)
+    if attention_mask is not None or is_causal or query.dtype == torch.float32:
         mixed = nn.functional.scaled_dot_product_attention(
-            query, key, value, attention_mask, is_causal=attention_mask is None, scale=scale
+            query, key, value, attention_mask, is_causal=is_causal, scale=scale
         )
         return mixed.transpose(1, 2), None
     heads = max(_SCORES_AT_ONCE // (shape[2] * length), 1)

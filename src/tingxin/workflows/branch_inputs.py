@@ -11,7 +11,6 @@ from tingxin.audio.decode import SAMPLE_RATE
 from tingxin.audio.windows import Window
 from tingxin.cohort.subjects import Recording
 from tingxin.errors import TingxinError
-from tingxin.features.egemaps import egemaps
 from tingxin.features.extractor import Extractor
 from tingxin.features.ngrams import ngram_counts
 from tingxin.learn.branch import Branch, Layer
@@ -79,7 +78,7 @@ def _features(
     if role in TEXT_ROLES:
         return extractor.text_embeddings(role, {r: text(r) for r in recordings})
     if branch.feature == "egemaps":
-        return egemaps(extractor, recordings)
+        return extractor.egemaps(recordings)
     if branch.feature == "ngrams":
         return ((r, ngram_counts(text(r))) for r in recordings)
     if branch.feature == "raw":

@@ -7,7 +7,6 @@ import numpy as np
 
 from tingxin.cohort.load import load_cohort
 from tingxin.cohort.subjects import Problem, Recording
-from tingxin.features.extractor import Extractor
 from tingxin.files import PathLike, replacing, write_jsonl
 from tingxin.runtime.checkpoints import AUDIO_ROLES, TEXT_ROLES, Role
 from tingxin.text.transcript import Transcript
@@ -30,9 +29,7 @@ def extract(cohort: PathLike, out: PathLike, *, options: Options = DEFAULTS) -> 
     encoders = [role for role in (*AUDIO_ROLES * has_audio, *TEXT_ROLES) if role in names]
     checkpoints = options.fetch([*recognition_roles(data), *encoders])
     with output_folder(out, data) as folder:
-        extractor = Extractor(
-            checkpoints, options.open_cache(folder), data.protocol.languages, options.device
-        )
+        extractor = options.extractor(checkpoints, options.open_cache(folder), data.protocol)
         transcripts = extractor.transcripts(recordings)
         write_jsonl(
             folder / "transcripts.jsonl",

@@ -9,14 +9,17 @@ from typing import Literal
 
 from filelock import FileLock, Timeout
 
+from tingxin.cohort.protocol import Protocol
 from tingxin.cohort.subjects import Cohort
 from tingxin.errors import TingxinError
+from tingxin.features.extractor import Extractor
 from tingxin.files import PathLike, private_folder
 from tingxin.indicators.definitions import Indicator, load_indicators
 from tingxin.indicators.llm.endpoint import Endpoint
 from tingxin.indicators.reading import Reader
 from tingxin.runtime.cache import Cache
 from tingxin.runtime.checkpoints import Checkpoint, Role, fetch, model_set
+from tingxin.runtime.executors import Cluster, Executor, run_here
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +31,7 @@ class Options:
     protocol: PathLike | None = None
     cache: PathLike | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    scheduler: str | None = None  # a Dask cluster's address
     llm: Endpoint | None = None
     definitions: PathLike | None = None
 
@@ -42,6 +46,12 @@ class Options:
 
     def open_cache(self, out: Path | None = None) -> Cache:
         return Cache(as_path(self.cache) or (out / "cache" if out else None))
+
+    def extractor(
+        self, checkpoints: Mapping[Role, Checkpoint], cache: Cache, protocol: Protocol
+    ) -> Extractor:
+        executor: Executor = Cluster(self.scheduler) if self.scheduler else run_here
+        return Extractor(checkpoints, cache, protocol.languages, self.device, executor)
 
     def indicators(self) -> tuple[Indicator, ...]:
         if self.definitions and not self.llm:

@@ -70,7 +70,7 @@ def screen(
         llm, built_in = options.llm_reader(cache), BuiltInReader(cache, options.device).fetch()
         if manifest:
             _check_readers(manifest, built_in, llm)
-        extractor = Extractor(checkpoints, cache, cohort.protocol.languages, options.device)
+        extractor = options.extractor(checkpoints, cache, cohort.protocol)
         hearing = hear(cohort, extractor, built_in, llm)
         scores = _scores(saved, hearing, extractor) if saved else {}
         problems = [*cohort.problems, *extractor.problems, *hearing.problems()]

@@ -14,7 +14,6 @@ from tingxin.evaluate.design import has_enough, make_design, training_subjects
 from tingxin.evaluate.experiment import run_experiment
 from tingxin.evaluate.results import results_of
 from tingxin.features.egemaps import opensmile_version
-from tingxin.features.extractor import Extractor
 from tingxin.files import PathLike
 from tingxin.indicators.builtin import BuiltInReader
 from tingxin.indicators.definitions import BUILT_IN
@@ -71,7 +70,7 @@ def study(
     with output_folder(out, data) as folder:
         cache = options.open_cache(folder)
         llm, built_in = options.llm_reader(cache), BuiltInReader(cache, options.device).fetch()
-        extractor = Extractor(checkpoints, cache, data.protocol.languages, options.device)
+        extractor = options.extractor(checkpoints, cache, data.protocol)
         hearing = hear(data, extractor, built_in, llm)
         check_task_names(hearing)
         copied = shared_audio(hearing)

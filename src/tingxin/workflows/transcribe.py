@@ -9,7 +9,6 @@ from tingxin.cohort.layout import UNNAMED_TASK
 from tingxin.cohort.protocol import load_protocol
 from tingxin.cohort.subjects import Recording
 from tingxin.errors import TingxinError
-from tingxin.features.extractor import Extractor
 from tingxin.files import PathLike
 from tingxin.text.transcript import Transcript
 from tingxin.workflows.options import DEFAULTS, Options, as_path, listed
@@ -35,8 +34,8 @@ def transcribe(
     files = [Path(path) for path in given]
     if absent := [file for file in files if not file.is_file()]:
         raise TingxinError(f"{absent[0]} is not a file. Expected a recording.")
-    languages = load_protocol(as_path(options.protocol)).languages
-    extractor = Extractor(options.fetch(["asr"]), options.open_cache(), languages, options.device)
+    protocol = load_protocol(as_path(options.protocol))
+    extractor = options.extractor(options.fetch(["asr"]), options.open_cache(), protocol)
     recordings = [Recording(file.stem, UNNAMED_TASK, file) for file in files]
     transcripts = extractor.transcripts(list(dict.fromkeys(recordings)))
     return [
