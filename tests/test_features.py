@@ -165,3 +165,7 @@ def test_transcribe_keeps_order_and_nothing_on_disk(tmp_path, options, monkeypat
     assert bad.as_json()["text"] is None
     assert "cannot be read" in bad.error
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_networks_never_fetch_kernels(checkpoints):
+    assert not TextEncoder(fetch("bert", checkpoints["bert"]), CPU).network.use_kernels

@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import random
+from pathlib import Path
 
 import huggingface_hub
 import numpy as np
@@ -24,6 +25,7 @@ from tingxin.cohort.protocol import SW1
 from tingxin.features.extractor import Extractor
 from tingxin.learn.heads import finetune_training
 from tingxin.learn.saved import SavedModel
+from tingxin.runtime.checkpoints import MODEL_SETS
 
 
 def predictions(folder):
@@ -231,3 +233,11 @@ def test_fine_tuning_learns_and_resumes_to_the_same_result(tmp_path, checkpoints
     study("resumed")
     assert stored == list(range(1, 9))
     assert predictions(tmp_path / "resumed") == predictions(tmp_path / "whole")
+
+
+def test_the_manuals_python_example_runs(tmp_path, monkeypatch, checkpoints, capsys):
+    manual = (Path(__file__).parents[1] / "docs" / "python.md").read_text(encoding="utf-8")
+    monkeypatch.setitem(MODEL_SETS, "compact", checkpoints)
+    monkeypatch.chdir(text_cohort(tmp_path / "cohort").parent)
+    exec(manual.split("```")[1].removeprefix("python"), {})
+    assert capsys.readouterr().out.endswith("True\n")

@@ -73,4 +73,7 @@ def test_an_error_about_a_transcript_repeats_none_of_its_words(tmp_path):
 
 def test_text_stays_text_in_a_spreadsheet(tmp_path):
     write_csv(tmp_path / "a.csv", ["id", "lead"], [["=1+1", -0.5]])
-    assert (tmp_path / "a.csv").read_text(encoding="utf-8").split() == ["id,lead", "'=1+1,-0.5"]
+    assert (tmp_path / "a.csv").read_text(encoding="utf-8").split() == [
+        '"id","lead"',
+        '"\'=1+1",-0.5',
+    ]

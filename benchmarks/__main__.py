@@ -1,0 +1,7 @@
+"""Every speed benchmark, in one run."""
+
+from benchmarks import commands, extraction, heads
+
+extraction.main([], standalone_mode=False)
+heads.main([], standalone_mode=False)
+commands.main(["--hour"], standalone_mode=False)
