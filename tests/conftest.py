@@ -1,41 +1,21 @@
-import re
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import settings
 
 import tingxin
 from tests import tiny
-from tingxin.indicators import builtin
+from tests.keywords import use_keywords
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
-
-KEYWORDS = {
-    "self_harm": "划手臂|cut myself",
-    "suicidal_ideation": "不想活",
-    "safeguarding": "打我",
-    "exercise": "跑步",
-}
 
 
 @pytest.fixture(autouse=True)
 def keyword_tagger(request, monkeypatch):
     """Only tests marked `weights` or `system` run the real reader's network."""
-    if request.node.get_closest_marker("weights") or request.node.get_closest_marker("system"):
-        return
-
-    def margins(_self, answers, _cache):
-        for index, answer in answers.items():
-            found = np.full((len(answer.text), len(builtin.OUTPUTS)), -5, np.float32)
-            for name, pattern in KEYWORDS.items():
-                for match in re.finditer(pattern, answer.text):
-                    found[match.start() : match.end(), builtin.OUTPUTS.index(name)] = 5
-            yield index, found
-
-    monkeypatch.setattr(builtin._Language, "margins", margins)
-    monkeypatch.setattr(builtin._Language, "encoder", lambda _self: None)
+    if not any(map(request.node.get_closest_marker, ("weights", "system"))):
+        use_keywords(monkeypatch)
 
 
 @pytest.fixture(scope="session")

@@ -41,7 +41,7 @@ def population(rng, count, signal, prevalence=0.5, prefix=""):
 def experiment(subjects, inputs, controls=True):
     design = make_design(subjects, {s.id for s in subjects}, True, seed=0, by_site=False)
     heads = {branch.name: branch.new_head(0) for branch in BRANCHES}
-    heads |= control_heads() if controls else {}
+    heads |= control_heads(design.training) if controls else {}
     return run_experiment(PLAN, design, heads, inputs | control_inputs(subjects, {}, {}))
 
 
@@ -127,6 +127,7 @@ def test_a_real_signal_beats_the_controls_but_not_when_age_gives_the_label():
     results = results_of(experiment(subjects, inputs), 0.05)
     assert results["beats_controls"]
     assert results["cv"]["control:majority"]["auc"]["value"] == 0.5
+    assert results["cv"]["control:majority"]["balanced_accuracy"]["value"] == 0.5
     losses = results["contributions"]["branches"]
     assert losses["a"]["low"] > 0.1 > abs(losses["b"]["value"])
     assert sum(group["subjects"] for group in results["subgroups"]["gender"].values()) == 120

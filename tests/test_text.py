@@ -53,6 +53,10 @@ def test_a_transcript_in_any_common_encoding(tmp_path, encoding):
     assert read_transcript(tmp_path / "a.txt").text == "我很难过\n不想说"
 
 
+def test_accents_in_utf_8_are_not_taken_for_gbk(tmp_path):
+    assert read_transcript(write(tmp_path, {"a.txt": "Zoë élève"}) / "a.txt").text == "Zoë élève"
+
+
 def test_sw1_transcripts_are_in_milliseconds(tmp_path):
     said = [
         {"start": 0, "end": 1500, "text": "你好吗", "speaker": "Interviewer"},

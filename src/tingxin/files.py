@@ -35,7 +35,9 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise UnreadableError(f"{path}: {error.strerror}") from error
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10).best()
+    # By our order, not by how natural each reading looks: "é" in UTF-8 is also a word in GBK.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10)
+    match = min(matches, key=lambda found: _ENCODINGS.index(found.encoding), default=None)
     if match is None:
         raise UnreadableError(f"{path} is not text in UTF-8, GBK or UTF-16. Save it as UTF-8.")
     return str(match).removeprefix("\ufeff")

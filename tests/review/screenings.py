@@ -1,15 +1,12 @@
 """Small screenings, made by the real workflow with a keyword tagger."""
 
 import json
-import re
 
-import numpy as np
 import pytest
 
 import tingxin
 from tests.cohorts import write
-from tests.conftest import KEYWORDS
-from tingxin.indicators import builtin
+from tests.keywords import use_keywords
 from tingxin.workflows.demo import COHORT as DEMO
 
 TIMED = [
@@ -25,21 +22,11 @@ COHORT = {
 }
 
 
-def _margins(_self, answers, _cache):
-    for index, answer in answers.items():
-        found = np.full((len(answer.text), len(builtin.OUTPUTS)), -5, np.float32)
-        for name, pattern in KEYWORDS.items():
-            for match in re.finditer(pattern, answer.text):
-                found[match.start() : match.end(), builtin.OUTPUTS.index(name)] = 5
-        yield index, found
-
-
 def screen(out, changes=(), **settings):
     """Into `out`, from a cohort beside it. Browser tests too go without the reader's network."""
     cohort = write(out.with_name("cohort"), COHORT | dict(changes))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(builtin._Language, "margins", _margins)
-        patch.setattr(builtin._Language, "encoder", lambda _self: None)
+        use_keywords(patch)
         return tingxin.screen(cohort, out, **settings)
 
 

@@ -40,7 +40,9 @@ def auc_difference(first: Scored, second: Scored, least_variance: float = 0) -> 
     if freedom < 1:
         return {"value": value, "low": -1, "high": 1, "p": 1}
     variance = sum(part.var(ddof=1) / len(part) for part in parts) * refitting(first.fold_count)
-    error = np.sqrt(max(variance, least_variance, 1e-18))
+    # Rows that agree on every subject could still differ on the next: allow for one pair's turn.
+    one_pair = first.fold_count / np.bincount(first.labels).prod()
+    error = np.sqrt(max(variance, least_variance, one_pair**2))
     half = stats.t.ppf(0.975, freedom) * error
     return {
         "value": value,

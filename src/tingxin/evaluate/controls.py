@@ -7,7 +7,7 @@ import numpy as np
 from tingxin.cohort.subjects import Recording, Subject
 from tingxin.features.measurements import Measurements
 from tingxin.learn.heads import Head, Linear, Majority
-from tingxin.learn.system import Inputs
+from tingxin.learn.system import Inputs, labels_of
 from tingxin.text.normalise import bare, has_han
 from tingxin.text.transcript import Transcript
 
@@ -23,8 +23,13 @@ CONTROL_TITLES = {
 Properties = dict[str, float | str]
 
 
-def control_heads() -> dict[str, Head]:
-    return {MAJORITY: Majority(), DEMOGRAPHICS: Linear(variance=4), RECORDING: Linear(variance=16)}
+def control_heads(training: Sequence[Subject]) -> dict[str, Head]:
+    share = float(labels_of(training).mean())
+    return {
+        MAJORITY: Majority(share=share),
+        DEMOGRAPHICS: Linear(variance=4),
+        RECORDING: Linear(variance=16),
+    }
 
 
 def control_inputs(

@@ -13,6 +13,7 @@ from tingxin.learn.heads.base import Floats, Ints, balancing
 # Prior variances of a learned vote's weights: one that all members share, and each one's own.
 _SHARED_VARIANCE = 4.0
 _OWN_VARIANCE = 0.3
+_BIAS_VARIANCE = 0.1  # class-balanced members need little, and a few subjects give a noisy one
 
 
 class Vote(Strict):
@@ -59,17 +60,16 @@ def learned_vote(vote: Vote, probabilities: Floats, labels: Ints) -> FittedVote:
     """
     odds = _log_odds(np.nan_to_num(probabilities, nan=0.5))
     spread = np.maximum(np.sqrt(np.mean(np.square(odds), axis=0)), 0.05)
-    columns = np.column_stack([(odds / spread).mean(axis=1), odds / spread])
-    precision = 1 / np.array([_SHARED_VARIANCE, *[_OWN_VARIANCE] * len(spread)])
-    importance = balancing(labels)
+    columns = np.column_stack([np.ones(len(odds)), (odds / spread).mean(axis=1), odds / spread])
+    variances = [_BIAS_VARIANCE, _SHARED_VARIANCE, *[_OWN_VARIANCE] * len(spread)]
+    precision, importance = 1 / np.array(variances), balancing(labels)
 
     def objective(values: Floats) -> tuple[float, Floats]:
-        slopes, fitted = values[1:], values[0] + columns @ values[1:]
-        errors = importance * (expit(fitted) - labels)
-        loss = importance @ (np.logaddexp(0, fitted) - labels * fitted) + precision @ slopes**2 / 2
-        return loss, np.array([errors.sum(), *(columns.T @ errors + precision * slopes)])
+        fitted = columns @ values
+        loss = importance @ (np.logaddexp(0, fitted) - labels * fitted) + precision @ values**2 / 2
+        return loss, columns.T @ (importance * (expit(fitted) - labels)) + precision * values
 
-    bounds = [(None, None)] + [(0, None)] * len(precision)
+    bounds = [(None, None)] + [(0, None)] * (len(precision) - 1)
     bias, shared, *own = minimize(objective, np.zeros(len(bounds)), jac=True, bounds=bounds).x
     weights = (shared / len(own) + np.array(own)) / spread
     prevalence = float(labels.mean())

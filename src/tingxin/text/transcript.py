@@ -94,7 +94,9 @@ def read_transcript(path: Path) -> Transcript:
             for line in parse(RootModel[list[_TimedLine]], read_json(path), path).root
         ]
     else:
-        segments = [Segment(None, None, "\n".join(read_text(path).strip().splitlines()))]
+        segments = [
+            Segment(None, None, "\n".join(map(str.strip, read_text(path).strip().splitlines())))
+        ]
     transcript = Transcript(tuple(segment for segment in segments if segment.text))
     if (length := len(transcript.text)) > MAX_CHARACTERS:
         raise UnreadableError(f"{path} has {length:,} characters; the limit is {MAX_CHARACTERS:,}")

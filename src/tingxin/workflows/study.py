@@ -82,7 +82,7 @@ def study(
         workshop = Workshop(checkpoints, options.device, cache.folder and cache.folder / "training")
         heads = {b.name: b.new_head(seed).working_in(workshop) for b in plan.branches}
         inputs |= control_inputs(data.subjects, hearing.measurements, hearing.transcripts)
-        experiment = run_experiment(plan, design, heads | control_heads(), inputs)
+        experiment = run_experiment(plan, design, heads | control_heads(design.training), inputs)
 
         problems = [*data.problems, *extractor.problems, *hearing.problems(), *copied.values()]
         problems = list(dict.fromkeys([*problems, *unused_subjects(design, usable)]))

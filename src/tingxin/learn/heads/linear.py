@@ -65,10 +65,15 @@ def _weighted(counts: Any, weights: Weights) -> Any:
 
 @dataclass(eq=False)
 class Majority(Head):
-    """Knows only how common each label is."""
+    """Knows only how common label 1 is.
+
+    It is told, since a fold's own share tips against that fold and would score below chance.
+    """
+
+    share: float = 0.5
 
     def learn(self, inputs: Floats, labels: Ints) -> Weights:
-        return {"share": np.array([labels.mean()])}
+        return {"share": np.array([self.share])}
 
     def probability(self, inputs: Floats) -> Floats:
         return np.repeat(self.weights_["share"], len(inputs))
