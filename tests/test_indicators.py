@@ -51,6 +51,7 @@ def test_text_that_cannot_be_read_is_unknown_not_no(text):
         ("Interviewer: Are you well? No, I cut myself.", "No, I cut myself."),
         ("你有没有经力过情绪极度痛苦的时刻有的我很难受", "有的我很难受"),
         ("Have you ever hurt yourself? No.", "No."),
+        ("我去看病了。医生：按时吃药。可我不想活了", "我去看病了。 可我不想活了"),
         ("你有没有想过不想活？没有。", "没有。"),
     ],
 )

@@ -20,6 +20,8 @@ _DIRECT_QUESTION = re.compile(
     r"|(?:and |so,? )?(?:have|do|did) you (?:ever|recently)\b[^.!?\n]*\?)",
     re.IGNORECASE,
 )
+# Up to the line's first question mark or, with none, its first sentence.
+_OPENING = re.compile(r"\S.*?[？?]|\S.*?(?:[。！!.]|$)", re.MULTILINE)
 
 
 def as_answer(subject: str, transcript: Transcript, questions: Sequence[str]) -> Answer:
@@ -46,7 +48,7 @@ def _turns(text: str, labels: Sequence[re.Match[str]], both_named: bool) -> list
             end = label.end()
         elif not both_named or label is labels[-1]:
             # No label will hand back to the child, so the turn is trusted no further than it must.
-            stop = re.search(r"\S.*?([？?]|$)", text[label.end() : end], re.MULTILINE)
+            stop = _OPENING.search(text[label.end() : end])
             end = label.end() + (stop.end() if stop else 0)
         spans.append(Span(label.start(), end))
     return merged(spans)

@@ -47,6 +47,9 @@ def shared_audio(hearing: Hearing) -> dict[Recording, Problem]:
 
 
 def unused_subjects(design: Design, usable: Collection[str]) -> Iterator[Problem]:
+    for split, subjects in design.holdouts.items():
+        if len({subject.label for subject in subjects if subject.id in usable}) < 2:
+            yield Problem(None, None, f"the {split} split is not evaluated: it needs both labels")
     for subject in design.others:
         if subject.id not in usable:
             yield Problem(subject.id, None, "not scored: no branch has anything to go on")
