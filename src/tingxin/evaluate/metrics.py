@@ -1,6 +1,7 @@
 """How well one row's scores match the labels."""
 
 from dataclasses import dataclass, replace
+from statistics import harmonic_mean
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,9 @@ METRICS = {
     "specificity": "Specificity",
     "brier": "Brier score",
 }
+# Refitting moves the threshold, which trades sensitivity for specificity and cancels in their mean.
+# The factor on their variances is from simulation.
+_THRESHOLD_DRIFT = 1.5
 
 
 @dataclass(frozen=True)
@@ -88,15 +92,21 @@ def metrics(scored: Scored) -> dict[str, Any]:
     known, inflation = scored.known, refitting(scored.fold_count)
     tn, fp, fn, tp = known.confusion()
     count = len(known.labels)
-    sensitivity = proportion(tp, tp + fn, inflation)
-    specificity = proportion(tn, tn + fp, inflation)
+
+    def rate(hits: int, among: int, classes: int = 1, drift: float = 1) -> Estimate:
+        # Where a refitted threshold lands depends on the smaller class, so the larger one's rate
+        # is no surer than the classes' harmonic mean allows.
+        most = classes * harmonic_mean([tp + fn, tn + fp])
+        widening = inflation * drift * max(among / most, 1)
+        return proportion(hits, among, widening if scored.fold_count > 1 else 1)
+
     return {
-        "accuracy": proportion(tp + tn, count, inflation),
-        "balanced_accuracy": average(sensitivity, specificity),
+        "accuracy": rate(tp + tn, count, classes=2),
+        "balanced_accuracy": average(rate(tp, tp + fn), rate(tn, tn + fp)),
         "f1": f1_score(tp, fp + fn, inflation),
         "auc": auc_within(known, known.folds) or auc_within(known, np.zeros(count, np.intp)),
-        "sensitivity": sensitivity,
-        "specificity": specificity,
+        "sensitivity": rate(tp, tp + fn, drift=_THRESHOLD_DRIFT),
+        "specificity": rate(tn, tn + fp, drift=_THRESHOLD_DRIFT),
         "brier": _brier(known, inflation),
         "subjects": count,
         "confusion": {"tn": tn, "fp": fp, "fn": fn, "tp": tp},
