@@ -18,7 +18,7 @@ class Cost:
 
 
 def python(*arguments: object) -> Cost:
-    """Wall time and peak memory of a fresh interpreter. Needs Linux."""
+    """Wall time and peak memory of a fresh interpreter, never below this one's. Needs Linux."""
     with tempfile.TemporaryFile() as log:
         start = time.perf_counter()
         process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=log, stderr=log)
