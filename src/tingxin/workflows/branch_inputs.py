@@ -58,7 +58,7 @@ def _takes(branch: Branch, recording: Recording, hearing: Hearing) -> bool:
         return False
     # Speech in which no words were recognised still has a sound; an interviewer alone has neither.
     unrecognised = not hearing.transcripts[recording].text
-    return bool(hearing.subjects_words(recording)) or (unrecognised and not branch.needs_text)
+    return bool(hearing.subjects_words[recording]) or (unrecognised and not branch.needs_text)
 
 
 def _features(
@@ -68,7 +68,7 @@ def _features(
         if recording not in hearing.transcripts:
             return ""
         everything = hearing.transcripts[recording].text
-        return hearing.subjects_words(recording) if branch.speakers == "subject" else everything
+        return hearing.subjects_words[recording] if branch.speakers == "subject" else everything
 
     role = cast(Role, branch.feature)
     if role in AUDIO_ROLES:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from tingxin.cohort.subjects import Cohort, Problem, Recording
 from tingxin.features.extractor import Extractor
@@ -25,8 +26,12 @@ class Hearing:
     llm: Mapping[Recording, Reading]  # empty without an LLM
     audio_digests: Mapping[Recording, str]  # empty for a recording with no readable audio
 
-    def subjects_words(self, recording: Recording) -> str:
-        return without(self.transcripts[recording].text, self.built_in[recording].interviewer)
+    @cached_property
+    def subjects_words(self) -> Mapping[Recording, str]:
+        return {
+            recording: without(transcript.text, self.built_in[recording].interviewer)
+            for recording, transcript in self.transcripts.items()
+        }
 
     def has_speech(self, recording: Recording) -> bool:
         return recording in self.measurements and self.measurements[recording].has_speech
@@ -39,7 +44,7 @@ class Hearing:
         return self.transcripts[recording].gap
 
     def emptiness(self, recording: Recording) -> str | None:
-        if self.subjects_words(recording):
+        if self.subjects_words[recording]:
             return None
         silent = recording in self.measurements and not self.has_speech(recording)
         return NO_SPEECH if silent else NO_WORDS
