@@ -22,7 +22,7 @@ from tingxin.runtime.checkpoints import AUDIO_ROLES, MODEL_SETS, TEXT_ROLES, fet
 from tingxin.text.locate import character_errors
 from tingxin.workflows.demo import COHORT
 
-SCRIPT = Path(__file__).parents[1] / "scripts" / "demo" / "cohort.toml"
+SCRIPT = Path(__file__).parents[1] / "scripts" / "synthesis" / "demo_cohort.toml"
 COMPACT = MODEL_SETS["compact"]
 SECONDS = 300
 

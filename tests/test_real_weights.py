@@ -14,7 +14,7 @@ from tingxin.text.locate import character_errors
 
 pytestmark = pytest.mark.weights
 
-SCRIPT = Path(__file__).parents[1] / "scripts" / "demo" / "cohort.toml"
+SCRIPT = Path(__file__).parents[1] / "scripts" / "synthesis" / "demo_cohort.toml"
 SUBJECTS = {s["id"]: s for s in tomllib.loads(SCRIPT.read_text(encoding="utf-8"))["subjects"]}
 
 
