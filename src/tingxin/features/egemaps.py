@@ -8,16 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tingxin.audio.decode import SAMPLE_RATE, Audio
-from tingxin.errors import TingxinError, UnreadableError
+from tingxin.errors import MissingExtraError, UnreadableError
 
 
 def opensmile_version() -> str:
     try:
         return metadata.version("opensmile")
     except metadata.PackageNotFoundError:
-        raise TingxinError(
-            "eGeMAPS needs openSMILE, which is free for non-commercial use only. In Tingxin's "
-            'folder, install it with: pip install ".[egemaps]"'
+        raise MissingExtraError(
+            "eGeMAPS needs openSMILE, which is free for non-commercial use only", "egemaps"
         ) from None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
-from tingxin.errors import TingxinError
+from tingxin.errors import MissingExtraError, TingxinError
 
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
@@ -64,10 +64,7 @@ class Cluster:
         try:
             from distributed import Client
         except ImportError:
-            raise TingxinError(
-                "--scheduler needs Dask. In Tingxin's folder, install it with: "
-                'pip install ".[cluster]"'
-            ) from None
+            raise MissingExtraError("--scheduler needs Dask", "cluster") from None
         try:
             return Client(self._address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError) as error:

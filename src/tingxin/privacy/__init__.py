@@ -1,0 +1,1 @@
+"""Voice conversion, speaker linkage and validation, for sharing a cohort."""
