@@ -83,6 +83,14 @@ def test_tables_as_people_save_them(tmp_path, table):
     )
 
 
+def test_an_age_band_stands_in_for_an_age(tmp_path):
+    table = "id,age,age_band\n0006,,10-12\n0012,14,\n0020,,Over 18"
+    found = tingxin.check(write(tmp_path, ANSWERS | {"subjects.csv": table}))
+    ages = [(subject["age"], subject["age_band"]) for subject in found.as_json()["subjects"]]
+    assert ages == [(None, "10 to 12"), (14, "13 to 15"), (None, "over 18")]
+    assert ["Age 10 to 12", 1] in found.tables[0].rows
+
+
 def test_a_workbook(tmp_path):
     book = openpyxl.Workbook()
     for row in (["名单"], ["id", "label", "gender", "age"], [6, True, "F", 14], [12, 0, "M", 15]):
@@ -101,6 +109,8 @@ def test_a_workbook(tmp_path):
         (CLEAN.replace(",1,", ",maybe,"), "row 2: unknown label 'maybe'. Expected 1"),
         (CLEAN.replace("F", "2"), "unknown gender '2'"),
         (CLEAN.replace("14", "2009"), "unknown age"),
+        ("id,age_band\n1,12-Oct", "unknown age_band '12-Oct'. Expected one of: under 10"),
+        ("id,age,age_band\n1,14,10 to 12", "age 14 is not in the band"),
         (CLEAN + ",1,F,14", "row 4 has no id"),
         (CLEAN.replace("id", "name"), "no column named id"),
         ("id,sex,gender\n1,F,F", "two columns mean 'gender'"),

@@ -30,15 +30,17 @@ class Subject:
     split: Split | None = None
     site: str | None = None
     recordings: Mapping[str, Recording] = field(default_factory=dict)  # by task
+    stated_band: str | None = None  # one of AGE_BANDS, from a table that gives no exact age
 
     @property
     def age_band(self) -> str | None:
         if self.age is None:
-            return None
+            return self.stated_band
         return next((band for band, below in AGE_BANDS.items() if self.age < below), None)
 
 
-AGE_BANDS = {"under 10": 10, "10-12": 13, "13-15": 16, "16-18": 19, "over 18": 200}
+# Each with the age that ends it. Spelt with "to", since a spreadsheet makes a date of 10-12.
+AGE_BANDS = {"under 10": 10, "10 to 12": 13, "13 to 15": 16, "16 to 18": 19, "over 18": 200}
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook
 
-from tingxin.cohort.subjects import Subject
+from tingxin.cohort.subjects import AGE_BANDS, Subject
 from tingxin.errors import TingxinError
 from tingxin.files import read_text
 
@@ -30,6 +30,7 @@ _COLUMNS = _spellings(
         "label": "label 标签 標籤",
         "gender": "gender sex 性别 性別",
         "age": "age 年龄 年齡",
+        "age_band": "ageband 年龄段 年齡段",
         "split": "split 划分",
         "site": "site 站点",
     }
@@ -53,10 +54,18 @@ def _age(text: str) -> float:
     return int(age) if age.is_integer() else age
 
 
+def _age_band(text: str) -> str:
+    band = " ".join(re.sub("[-–~]", " to ", text).split())
+    if band not in AGE_BANDS:
+        raise KeyError(text)
+    return band
+
+
 _VALUES: dict[str, tuple[Callable[[str], object], str]] = {
     "label": (_LABELS.__getitem__, "1 (at risk) or 0, yes or no, 是 or 否, or a blank"),
     "gender": (_GENDERS.__getitem__, "F or M, 女 or 男, or a blank; number codes differ by study"),
     "age": (_age, "years, such as 14"),
+    "age_band": (_age_band, f"one of: {', '.join(AGE_BANDS)}"),
     "split": (_SPLITS.__getitem__, "train, dev or test"),
 }
 
@@ -88,7 +97,11 @@ def read_table(path: Path) -> Iterator[tuple[str, Subject]]:
             name: _value(name, cells.get(name, ""), where) for name in _VALUES
         }
         values["split"] = values["split"] or split_in_name
-        yield where, Subject(cells["id"], site=cells.get("site") or None, **values)
+        band = values.pop("age_band")
+        subject = Subject(cells["id"], site=cells.get("site") or None, stated_band=band, **values)
+        if band and band != subject.age_band:
+            raise TingxinError(f"{where}: age {subject.age} is not in the band {band!r}.")
+        yield where, subject
 
 
 def _value(column: str, cell: str, where: str) -> object:

@@ -56,9 +56,11 @@ class Breakdown:
         }
 
     def auc_among_peers(self) -> Estimate | None:
-        """Among subjects of one gender and year of age: what speech adds to knowing those."""
-        peers = [f"{s.gender} {s.age and int(s.age)}" for s in self._subjects]
-        if all(subject.gender is None and subject.age is None for subject in self._subjects):
+        """Among subjects of one gender and year (or band) of age: what speech adds to those."""
+        peers = [
+            f"{s.gender} {s.age_band if s.age is None else int(s.age)}" for s in self._subjects
+        ]
+        if all(subject.gender is None and subject.age_band is None for subject in self._subjects):
             return None
         return auc_within(self._scored, np.unique(peers, return_inverse=True)[1])
 

@@ -15,6 +15,8 @@ from tingxin.errors import UnreadableError
 from tingxin.files import PathLike, file_digest
 from tingxin.text.transcript import read_transcript
 
+_SUBJECT_KEYS = ("id", "label", "gender", "age", "age_band", "split", "site")
+
 
 @dataclass(frozen=True)
 class Check:
@@ -29,7 +31,7 @@ class Check:
     def as_json(self) -> dict[str, Any]:
         subjects = [
             {
-                **vars(subject),
+                **{name: getattr(subject, name) for name in _SUBJECT_KEYS},
                 "recordings": {
                     task: {
                         "path": str(recording.audio or recording.transcript),
