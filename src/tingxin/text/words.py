@@ -1,0 +1,37 @@
+"""Words, in Chinese as in languages that put spaces between them."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+import rjieba
+
+from tingxin.text.normalise import HAN, simplified
+from tingxin.text.spans import Span
+
+# Hindi's and Thai's vowel signs are not \w, so their blocks are named.
+_LETTER = rf"(?:[^\W_{HAN}]|[\u0300-\u036f\u0900-\u0963\u0970-\u0eff])"
+_RUN = re.compile(rf"(?P<han>[{HAN}]+)|{_LETTER}+(?:(?:['’-]|(?<=\d)[.,:](?=\d)){_LETTER}+)*")
+
+
+class Word(NamedTuple):
+    span: Span
+    tag: str  # jieba's part of speech, such as "nr" for a person; empty outside Chinese
+
+
+def words(text: str) -> list[Word]:
+    found = []
+    # jieba's dictionary is in simplified script.
+    for run in _RUN.finditer(simplified(text)):
+        start = run.start()
+        for word, tag in rjieba.tag(run[0]) if run["han"] else [(run[0], "")]:
+            found.append(Word(Span(start, start + len(word)), tag))
+            start += len(word)
+    return found
+
+
+def is_chinese_or_english(text: str) -> bool:
+    """Judged by script alone, so French passes too."""
+    letters = [character for character in text if character.isalpha()]
+    known = sum(unicodedata.name(c, "").startswith(("CJK", "LATIN", "FULLWIDTH")) for c in letters)
+    return known >= 0.6 * len(letters)
