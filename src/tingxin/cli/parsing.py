@@ -26,6 +26,11 @@ SPLIT = click.option("--split", is_flag=True, help="Divide a cohort that has no 
 PROTOCOL = click.option(
     "--protocol", type=PATH, metavar="FILE", help="Tasks, questions and languages, as TOML."
 )
+DENOISE = click.option(
+    "--denoise",
+    type=click.Choice(["none", "rnnoise", "koala"]),
+    help="Noise reduction. By default the recipe's or the saved model's, and otherwise none.",
+)
 _RUNNING = [
     PROTOCOL,
     click.option("--cache", type=PATH, metavar="DIR", help="Where model work is kept for reuse."),
@@ -47,6 +52,7 @@ MODELS = [
         help="Another hub name or folder for asr, whisper, wav2vec2, hubert, bert or roberta.",
     ),
     click.option("--scheduler", metavar="ADDRESS", help="Run the encoders on this Dask cluster."),
+    DENOISE,
 ]
 LLM = [
     click.option("--llm-url", metavar="URL", help="An OpenAI-compatible server."),
@@ -54,7 +60,9 @@ LLM = [
     click.option("--allow-remote", is_flag=True, help="Let transcripts leave this machine."),
     click.option("--definitions", type=PATH, metavar="FILE", help="Your own indicators, as TOML."),
 ]
-_FIELDS = ("protocol", "cache", "device", "models", "checkpoints", "scheduler", "definitions")
+_FIELDS = (
+    "protocol", "cache", "device", "models", "checkpoints", "scheduler", "denoise", "definitions",
+)  # fmt: skip
 
 
 def with_options(*shared: Callable[[Command], Command]) -> Callable[[Command], Command]:

@@ -6,6 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from tingxin.audio.denoise import Denoiser, denoiser_versions
 from tingxin.audio.windows import Window
 from tingxin.cohort.subjects import Problem, Recording
 from tingxin.errors import UnreadableError
@@ -23,7 +27,7 @@ FEATURES_VERSION = 1
 _FILES_A_BATCH = 8
 _TEXTS_A_BATCH = 64
 
-Arrays = Iterator[tuple[Recording, jobs.Layers]]
+Arrays = Iterator[tuple[Recording, NDArray[np.float32]]]
 
 
 class Extractor:
@@ -36,14 +40,17 @@ class Extractor:
         languages: Sequence[str],
         device: str,
         executor: Executor = run_here,
+        denoise: Denoiser = "none",
     ) -> None:
         self.checkpoints = checkpoints
         self.cache = cache
         self.device = device
+        self.denoise = denoise
         self.problems: list[Problem] = []
         self.unreadable: dict[Recording, str] = {}  # audio, with the reason
         self._languages = tuple(sorted(languages))
         self._executor = executor
+        self._denoiser_versions = denoiser_versions(denoise)
         self._contents: dict[Recording, str] = {}
 
     def content(self, recording: Recording) -> str:
@@ -54,6 +61,11 @@ class Extractor:
             except OSError as error:
                 self._fail(recording, error.strerror)
         return "" if recording in self.unreadable else self._contents[recording]
+
+    def sound(self, recording: Recording) -> str:
+        """A hash of what models hear: the file, after any noise reduction."""
+        content = self.content(recording)
+        return content if self.denoise == "none" else digest(content, self._denoiser_versions)
 
     def transcripts(self, recordings: Sequence[Recording]) -> dict[Recording, Transcript]:
         found = {}
@@ -70,13 +82,11 @@ class Extractor:
     def measurements(self, recordings: Sequence[Recording]) -> dict[Recording, Measurements]:
         found, waiting = {}, {}
         for recording, path in self._files(recordings).items():
-            if stored := self.cache.get_json(
-                self._key("measurements", recording), recording.subject
-            ):
+            if stored := self.cache.get_json(self._measurements_key(recording), recording.subject):
                 found[recording] = Measurements(**stored)
             else:
                 waiting[recording] = path
-        work = partial(jobs.each_file, jobs.measured)
+        work = partial(jobs.each_file, jobs.measured, "none")
         for recording, measured in self._run("Finding speech", work, waiting):
             self._keep_measurements(recording, measured)
             found[recording] = measured
@@ -100,7 +110,7 @@ class Extractor:
     def egemaps(self, recordings: Sequence[Recording]) -> Arrays:
         files, version = self._files(recordings), egemaps.opensmile_version()
         keys = {recording: self._key("egemaps", recording, version) for recording in files}
-        work = partial(jobs.each_file, egemaps.functionals)
+        work = partial(jobs.each_file, egemaps.functionals, self.denoise)
         return self._arrays("Measuring (eGeMAPS)", work, files, keys)
 
     def _recognised(
@@ -168,19 +178,21 @@ class Extractor:
         return {r: r.audio.absolute() for r in recordings if r.audio and self.content(r)}
 
     def _model(self, role: Role) -> jobs.Model:
-        return jobs.Model(role, self.checkpoints[role], self.device, self._languages)
+        return jobs.Model(role, self.checkpoints[role], self.device, self._languages, self.denoise)
 
     def _keep_measurements(self, recording: Recording, measured: Measurements) -> None:
-        self.cache.put_json(
-            self._key("measurements", recording), recording.subject, asdict(measured)
-        )
+        self.cache.put_json(self._measurements_key(recording), recording.subject, asdict(measured))
 
     def _fail(self, recording: Recording, cause: object) -> None:
         self.unreadable[recording] = reason = f"{recording.audio}: {cause}"
         self.problems.append(Problem(recording.subject, recording.task, reason))
 
     def _key(self, kind: str, recording: Recording, *settings: object) -> str:
-        return digest(FEATURES_VERSION, kind, self.content(recording), settings)
+        return digest(FEATURES_VERSION, kind, self.sound(recording), settings)
+
+    def _measurements_key(self, recording: Recording) -> str:
+        # Always of the audio as recorded: denoising would hide a noisy site from the controls.
+        return digest(FEATURES_VERSION, "measurements", self.content(recording), ())
 
     def _embedding_key(
         self, role: Role, recording: Recording, omitted: Sequence[Window] = ()

@@ -1,15 +1,15 @@
 """Model work on a batch of files or texts. It runs the same here and on a cluster's workers."""
 
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from __future__ import annotations
 
-import numpy as np
-from numpy.typing import NDArray
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from tingxin.audio.decode import Audio, decode
+from tingxin.audio.denoise import Denoiser, denoised, first_erased
 from tingxin.audio.speech import detect_speech
 from tingxin.audio.windows import Window, cut_out
 from tingxin.errors import TingxinError, UnreadableError
@@ -17,11 +17,12 @@ from tingxin.features.measurements import Measurements, measure
 from tingxin.runtime.checkpoints import TEXT_ROLES, Checkpoint, Role
 from tingxin.text.transcript import Transcript
 
-_SECONDS_IN_MEMORY = 600
-_loaded: dict["Model", Any] = {}  # one at a time, so that memory is the largest model's
-_busy = threading.Lock()  # a model uses every core, and the speech detector keeps state
+if TYPE_CHECKING:
+    from tingxin.features.encoders import Layers
 
-Layers = NDArray[np.float32]
+_SECONDS_IN_MEMORY = 600
+_loaded: dict[Model, Any] = {}  # one at a time, so that memory is the largest model's
+_busy = threading.Lock()  # a model uses every core, and the speech detector keeps state
 
 
 @dataclass(frozen=True)
@@ -37,27 +38,15 @@ class Model:
     checkpoint: Checkpoint
     device: str
     languages: tuple[str, ...]
+    denoise: Denoiser = "none"
 
     def recognise(self, paths: Sequence[Path]) -> list[Heard | UnreadableError]:
-        from tingxin.features.recognition import recognise
-
-        results: dict[int, Heard | UnreadableError] = {}
-        group: dict[int, Audio] = {}
+        results: list[Heard | UnreadableError] = []
         with _busy:
-            for index, audio in enumerate(_decoded(paths)):
-                if isinstance(audio, Audio):
-                    group[index] = audio
-                else:
-                    results[index] = audio
-                is_full = sum(held.seconds for held in group.values()) >= _SECONDS_IN_MEMORY
-                if group and (is_full or index == len(paths) - 1):
-                    heard = [(held.samples, detect_speech(held.samples)) for held in group.values()]
-                    for place, (_, speech), (transcript, layers) in zip(
-                        group, heard, recognise(heard, *self._load()), strict=True
-                    ):
-                        results[place] = Heard(transcript, measure(group[place], speech), layers)
-                    group = {}
-        return [results[index] for index in range(len(paths))]
+            for group in _fitting_memory(_decoded(paths)):
+                heard = self._hear([audio for audio in group if isinstance(audio, Audio)])
+                results += (next(heard) if isinstance(audio, Audio) else audio for audio in group)
+        return results
 
     def embed_audio(
         self, files: Sequence[tuple[Path, Sequence[Window]]]
@@ -69,13 +58,29 @@ class Model:
                 if isinstance(audio, Audio)
                 else audio
                 for audio, (_, omitted) in zip(
-                    _decoded([path for path, _ in files]), files, strict=True
+                    _decoded([path for path, _ in files], self.denoise), files, strict=True
                 )
             ]
 
     def embed_texts(self, texts: Sequence[str]) -> list[Layers]:
         with _busy:
             return list(self._load().embed(texts))
+
+    def _hear(self, recordings: Sequence[Audio]) -> Iterator[Heard]:
+        from tingxin.features.recognition import recognise
+
+        # Speech is found before denoising, which may erase a murmur without a trace.
+        inputs = [(denoised(a.samples, self.denoise), detect_speech(a.samples)) for a in recordings]
+        for audio, (samples, speech), (transcript, layers) in zip(
+            recordings, inputs, recognise(inputs, *self._load()), strict=True
+        ):
+            erased = (
+                None if self.denoise == "none" else first_erased(speech, detect_speech(samples))
+            )
+            if erased is not None:
+                gap = f"noise reduction removed speech at {erased:.0f} s"
+                transcript = replace(transcript, gap=gap)
+            yield Heard(transcript, measure(audio, speech), layers)
 
     def _load(self) -> Any:
         if self not in _loaded:
@@ -106,21 +111,38 @@ def unload() -> None:
     _loaded.clear()
 
 
-def each_file(work: Callable[[Audio], Any], paths: Sequence[Path]) -> list[Any]:
+def each_file(work: Callable[[Audio], Any], denoise: Denoiser, paths: Sequence[Path]) -> list[Any]:
     """For work that needs no checkpoint."""
     with _busy:
-        return [work(audio) if isinstance(audio, Audio) else audio for audio in _decoded(paths)]
+        return [
+            work(audio) if isinstance(audio, Audio) else audio for audio in _decoded(paths, denoise)
+        ]
 
 
 def measured(audio: Audio) -> Measurements:
     return measure(audio, detect_speech(audio.samples))
 
 
-def _decoded(paths: Sequence[Path]) -> Iterator[Audio | UnreadableError]:
+def _fitting_memory(
+    decoded: Iterable[Audio | UnreadableError],
+) -> Iterator[list[Audio | UnreadableError]]:
+    group: list[Audio | UnreadableError] = []
+    for audio in decoded:
+        group.append(audio)
+        if sum(held.seconds for held in group if isinstance(held, Audio)) >= _SECONDS_IN_MEMORY:
+            yield group
+            group = []
+    yield group
+
+
+def _decoded(
+    paths: Sequence[Path], denoise: Denoiser = "none"
+) -> Iterator[Audio | UnreadableError]:
     for path in paths:
         if not path.exists():  # it did when it was hashed, so the recording is not at fault
             raise TingxinError(f"{path} is gone, or a cluster's worker does not see that folder.")
         try:
-            yield decode(path)
+            audio = decode(path)
+            yield replace(audio, samples=denoised(audio.samples, denoise))
         except UnreadableError as error:
             yield UnreadableError(str(error))

@@ -9,6 +9,7 @@ from typing import Literal
 
 from filelock import FileLock, Timeout
 
+from tingxin.audio.denoise import Denoiser, check_denoiser
 from tingxin.cohort.protocol import Protocol
 from tingxin.cohort.subjects import Cohort
 from tingxin.errors import TingxinError
@@ -32,8 +33,12 @@ class Options:
     cache: PathLike | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
     scheduler: str | None = None  # a Dask cluster's address
+    denoise: Denoiser | None = None  # None: the recipe's or saved model's choice, or else none
     llm: Endpoint | None = None
     definitions: PathLike | None = None
+
+    def __post_init__(self) -> None:
+        check_denoiser(self.denoise or "none")
 
     def model_names(self) -> dict[Role, str]:
         return model_set(str(self.models), self.checkpoints)
@@ -51,7 +56,8 @@ class Options:
         self, checkpoints: Mapping[Role, Checkpoint], cache: Cache, protocol: Protocol
     ) -> Extractor:
         executor: Executor = Cluster(self.scheduler) if self.scheduler else run_here
-        return Extractor(checkpoints, cache, protocol.languages, self.device, executor)
+        denoise = self.denoise or "none"
+        return Extractor(checkpoints, cache, protocol.languages, self.device, executor, denoise)
 
     def indicators(self) -> tuple[Indicator, ...]:
         if self.definitions and not self.llm:
