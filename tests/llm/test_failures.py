@@ -8,8 +8,9 @@ import pytest
 from tingxin.errors import TingxinError
 from tingxin.indicators.definitions import BUILT_IN
 from tingxin.indicators.llm import chat
+from tingxin.indicators.llm.asking import CONCURRENT_REQUESTS
 from tingxin.indicators.llm.endpoint import Endpoint
-from tingxin.indicators.llm.reader import CONCURRENT_REQUESTS, LlmReader
+from tingxin.indicators.llm.reader import LlmReader
 from tingxin.indicators.reading import Answer
 from tingxin.runtime.cache import Cache
 

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from tingxin.indicators.definitions import BUILT_IN, Indicator
-from tingxin.indicators.llm.reader import CONCURRENT_REQUESTS
+from tingxin.indicators.llm.asking import CONCURRENT_REQUESTS
 from tingxin.indicators.reading import Answer, Finding
 from tingxin.runtime.cache import Cache
 from tingxin.text.spans import Span

@@ -59,13 +59,16 @@ def transcript(piece: Piece) -> str:
 
 
 def reply_schema(indicators: Sequence[Indicator]) -> dict[str, Any]:
-    quote = _object({"turn": {"type": "integer"}, "text": {"type": "string"}})
+    return object_schema({indicator.name: claim_schema() for indicator in indicators})
+
+
+def claim_schema() -> dict[str, Any]:
+    quote = object_schema({"turn": {"type": "integer"}, "text": {"type": "string"}})
     quotes = {"type": "array", "items": quote, "maxItems": MAX_QUOTES}
-    verdict = _object({"present": {"type": "boolean"}, "quotes": quotes})
-    return _object({indicator.name: verdict for indicator in indicators})
+    return object_schema({"present": {"type": "boolean"}, "quotes": quotes})
 
 
-def _object(properties: dict[str, Any]) -> dict[str, Any]:
+def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
     return {
         "type": "object",
         "properties": properties,

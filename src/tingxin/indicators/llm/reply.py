@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from tingxin.indicators.llm.evidence import Quote, locate
 from tingxin.indicators.llm.failure import NoReplyError
@@ -18,8 +18,20 @@ _QUOTE_KEYS = ("quotes", "quote", "evidence")
 _CONFLICT = object()  # the value of a key that was given twice, differently
 
 
+class Claim(NamedTuple):
+    """What the model says of one name, before its quotes are looked for."""
+
+    present: bool | None
+    quotes: Sequence[Quote] = ()
+    reason: str = ""  # why `present` is None
+
+
 def findings_in(content: str, names: Sequence[str], piece: Piece) -> dict[str, Finding]:
     """A finding for each name, with offsets in the piece."""
+    return {name: _finding(claim, piece) for name, claim in claims_in(content, names).items()}
+
+
+def claims_in(content: str, names: Sequence[str]) -> dict[str, Claim]:
     final = _without_reasoning(content)
     if not final.strip():
         raise NoReplyError("the LLM's reply was empty")
@@ -27,7 +39,7 @@ def findings_in(content: str, names: Sequence[str], piece: Piece) -> dict[str, F
     if not pairs:
         raise NoReplyError("the LLM's reply is not the JSON asked for; it may be a refusal")
     verdicts = _object(pairs)
-    return {name: _finding(verdicts.get(_key(name)), piece) for name in names}
+    return {name: _claim(verdicts.get(_key(name))) for name in names}
 
 
 def _without_reasoning(content: str) -> str:
@@ -66,21 +78,25 @@ def _key(name: str) -> str:
     return re.sub(r"[\s-]", "_", name.strip().lower())
 
 
-def _finding(verdict: object, piece: Piece) -> Finding:
+def _claim(verdict: object) -> Claim:
     if verdict is None:
-        return Finding(None, reason="the LLM left this indicator out")
+        return Claim(None, reason="the LLM left this indicator out")
     fields = verdict if isinstance(verdict, dict) else {"present": verdict}
     if verdict is _CONFLICT or _CONFLICT in fields.values():
-        return Finding(None, reason="the LLM gave conflicting answers")
+        return Claim(None, reason="the LLM gave conflicting answers")
     present = _TRUTH.get(str(fields.get("present")).strip().lower())
     if present is None:
-        return Finding(None, reason="the LLM said neither yes nor no")
+        return Claim(None, reason="the LLM said neither yes nor no")
     offered = [item for key in _QUOTE_KEYS for item in _items(fields.get(key))]
-    if not present:
-        return (
-            Finding(None, reason="the LLM said no, yet gave a quote") if offered else Finding(False)
-        )
-    if spans := locate([quote for quote in map(_quote, offered) if quote], piece):
+    if offered and not present:
+        return Claim(None, reason="the LLM said no, yet gave a quote")
+    return Claim(present, [quote for quote in map(_quote, offered) if quote])
+
+
+def _finding(claim: Claim, piece: Piece) -> Finding:
+    if not claim.present:
+        return Finding(claim.present, reason=claim.reason or None)
+    if spans := locate(claim.quotes, piece):
         return Finding(True, spans)
     return Finding(None, reason="the LLM said yes, but quoted nothing that the subject said")
 
