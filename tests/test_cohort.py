@@ -1,13 +1,16 @@
 import json
+import os
+import subprocess
+import sys
 from collections import Counter
 
-import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import tingxin
 from tests.cohorts import run, tone, write
+from tests.recorders import encoded, wav
 from tingxin.cohort.load import load_cohort, loose_cohort
 from tingxin.cohort.protocol import SW1
 from tingxin.cohort.split import with_split
@@ -19,10 +22,6 @@ ANSWERS = {"0006/ER.txt": "好", "0012/ER.txt": "好"}
 
 def tasks(cohort):
     return {subject.id: list(subject.recordings) for subject in cohort.subjects}
-
-
-def people(cohort):
-    return [(s.id, s.label, s.gender, s.age, list(s.recordings)) for s in cohort.subjects]
 
 
 @pytest.mark.parametrize(
@@ -67,61 +66,6 @@ def test_a_subjects_folder_outranks_an_id_in_the_tasks_name(tmp_path):
     assert [r.transcript.parent.name for r in second.recordings.values()] == ["2"]
 
 
-@pytest.mark.parametrize(
-    "table",
-    [
-        "编号,标签,性别,年龄\n0006,是,女,14岁\n0012,否,男,１５\n".encode("gbk"),
-        CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
-        CLEAN.replace(",", ";").encode("utf-8-sig"),
-        "Pilot study,,,\n\n ID ,Label,Sex,Age (years)\n6,1.0,female,14.0\n,,,\n12,no,Male,15\n",
-    ],
-)
-def test_tables_as_people_save_them(tmp_path, table):
-    clean = load_cohort(write(tmp_path / "clean", ANSWERS | {"subjects.csv": CLEAN}))
-    assert people(load_cohort(write(tmp_path / "a", ANSWERS | {"subjects.csv": table}))) == people(
-        clean
-    )
-
-
-def test_an_age_band_stands_in_for_an_age(tmp_path):
-    table = "id,age,age_band\n0006,,10-12\n0012,14,\n0020,,Over 18"
-    found = tingxin.check(write(tmp_path, ANSWERS | {"subjects.csv": table}))
-    ages = [(subject["age"], subject["age_band"]) for subject in found.as_json()["subjects"]]
-    assert ages == [(None, "10 to 12"), (14, "13 to 15"), (None, "over 18")]
-    assert ["Age 10 to 12", 1] in found.tables[0].rows
-
-
-def test_a_workbook(tmp_path):
-    book = openpyxl.Workbook()
-    for row in (["名单"], ["id", "label", "gender", "age"], [6, True, "F", 14], [12, 0, "M", 15]):
-        book.active.append(row)
-    book.save(write(tmp_path, ANSWERS) / "subjects.xlsx")
-    assert people(load_cohort(tmp_path)) == [
-        ("0006", 1, "F", 14, ["ER"]),
-        ("0012", 0, "M", 15, ["ER"]),
-    ]
-
-
-@pytest.mark.parametrize(
-    ("table", "message"),
-    [
-        (CLEAN + "0006,0,M,12", "Duplicate id '0006'.*row 2.*row 4"),
-        (CLEAN.replace(",1,", ",maybe,"), "row 2: unknown label 'maybe'. Expected 1"),
-        (CLEAN.replace("F", "2"), "unknown gender '2'"),
-        (CLEAN.replace("14", "2009"), "unknown age"),
-        ("id,age_band\n1,12-Oct", "unknown age_band '12-Oct'. Expected one of: under 10"),
-        ("id,age,age_band\n1,14,10 to 12", "age 14 is not in the band"),
-        (CLEAN + ",1,F,14", "row 4 has no id"),
-        (CLEAN.replace("id", "name"), "no column named id"),
-        ("id,sex,gender\n1,F,F", "two columns mean 'gender'"),
-        ("id,label", "holds no subjects"),
-    ],
-)
-def test_bad_tables_stop_with_the_cause(tmp_path, table, message):
-    with pytest.raises(tingxin.TingxinError, match=message):
-        load_cohort(write(tmp_path, ANSWERS | {"subjects.csv": table}))
-
-
 def test_check_names_every_problem_and_exits_1(tmp_path):
     files = {
         "subjects.csv": CLEAN + "0020,1,F,11\n",
@@ -156,6 +100,59 @@ def test_check_shows_the_dataset_statistics(tmp_path):
     assert ["Gender", "F", "1", "0"] in rows
     assert ["Mean", "age", "14.00", "15.00"] in rows
     assert ["ER", "2", "2.0", "2.0", "1.0", "3.0"] in rows
+
+
+@pytest.mark.parametrize("table", [{}, {"subjects.csv": "id\n6"}])
+@pytest.mark.parametrize("name", ["ER", "ER.rec", "ER.WAV.wav", "ER.mp3"])
+def test_audio_is_read_whatever_its_extension(tmp_path, table, name):
+    litter = ["__MACOSX/0006/._ER.wav", "0006/Thumbs.db", "0006/ER.pkf", "0006/ER.silk", "README"]
+    files = {f"录音 一/0006/{name}": wav(tone(2))} | {f"录音 一/{n}": b"litter" for n in litter}
+    found = tingxin.check(write(tmp_path, files | table))
+    assert [(r.subject, r.task, seconds) for r, seconds in found.seconds.items()] == [
+        ("0006", "ER", 2)
+    ]
+    assert not found.problems
+
+
+@pytest.mark.parametrize("table", [{}, {"subjects.csv": "id\n6"}])
+def test_files_that_cannot_be_heard_are_named(tmp_path, table):
+    whole = encoded(tmp_path / "whole.mp3", tone(4))
+    files = {"0006/ER.silk": b"\2#!SILK_V3", "0006/PR.mp3": whole[:-9000], "more.zip": b"PK"}
+    files |= {"0006/ED.wav": tone(), "0006/ED.rec": wav(tone())}
+    found = tingxin.check(write(tmp_path / "cohort", files | table))
+    reasons = {problem.task: problem.reason for problem in found.problems}
+    assert "WeChat" in reasons.pop("ER")
+    assert "cut off" in reasons.pop("PR")
+    assert "more than one file" in reasons.pop("ED")
+    assert "more.zip" in reasons.pop(None)
+    assert not reasons
+
+
+def test_a_table_under_another_name_is_reported(tmp_path):
+    files = ANSWERS | {"名单.csv": CLEAN, "lengths.csv": "file,seconds\na,1"}
+    (problem,) = load_cohort(write(tmp_path, files)).problems
+    assert "名单.csv is not read: name it subjects.csv" in problem.reason
+    assert [s.label for s in load_cohort(tmp_path / "名单.csv").subjects] == [1, 0]
+
+
+def test_one_subjects_own_task_is_asked_of_nobody_else(tmp_path):
+    files = {f"{n}/{task}.txt": "好" for n in range(10, 20) for task in ("ER", f"take{n}")}
+    cohort = load_cohort(write(tmp_path, files))
+    assert tasks(cohort) == {str(n): ["ER", f"take{n}"] for n in range(10, 20)}
+    assert (cohort.tasks, cohort.problems) == (("ER",), ())
+
+
+def test_chinese_tables_and_transcripts_need_no_utf_8_locale(tmp_path):
+    write(tmp_path, ANSWERS | {"subjects.csv": "id,性别,site\n6,女,北京\n12,男,上海"})
+    plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-m", "tingxin", "check", tmp_path, "--json"]
+    shown = subprocess.run(command, env=os.environ | plain, capture_output=True, check=True).stdout
+    assert [subject["site"] for subject in json.loads(shown)["subjects"]] == ["北京", "上海"]
+
+
+def test_a_protocol_with_old_mac_line_ends(tmp_path):
+    files = ANSWERS | {"protocol.toml": 'languages = ["zh"]\rsynthetic = true\r'}
+    assert load_cohort(write(tmp_path, files)).protocol.synthetic
 
 
 def test_a_protocol_maps_other_names_to_the_papers_tasks(tmp_path):

@@ -21,6 +21,9 @@ PathLike = str | os.PathLike[str]
 Parsed = TypeVar("Parsed", bound=BaseModel)
 
 OUTPUT_MARKER = ".tingxin"  # in every folder we write, so that it is never read as a cohort's
+MB = 10**6
+MAX_TEXT_BYTES = 500 * MB
+MAX_TOML_BYTES = 1 * MB
 _ENCODINGS = ["utf_8", "gb18030", "utf_16"]
 
 
@@ -30,17 +33,24 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-def read_text(path: Path) -> str:
+def check_size(path: Path, max_bytes: int) -> None:
+    if path.is_file() and path.stat().st_size > max_bytes:
+        raise UnreadableError(f"{path} is over the limit of {max_bytes // MB} MB.")
+
+
+def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
+    """With every line ending in a plain line feed."""
     try:
+        check_size(path, max_bytes)
         data = path.read_bytes()
     except OSError as error:
         raise UnreadableError(f"{path}: {error.strerror}") from error
     # By our order, not by how natural each reading looks: "é" in UTF-8 is also a word in GBK.
     matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10)
     match = min(matches, key=lambda found: _ENCODINGS.index(found.encoding), default=None)
-    if match is None:
+    if match is None or "\0" in str(match):
         raise UnreadableError(f"{path} is not text in UTF-8, GBK or UTF-16. Save it as UTF-8.")
-    return str(match).removeprefix("\ufeff")
+    return str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def parse(model: type[Parsed], data: object, where: object) -> Parsed:
@@ -57,26 +67,27 @@ def parse(model: type[Parsed], data: object, where: object) -> Parsed:
 
 def read_toml(path: Path, model: type[Parsed]) -> Parsed:
     try:
-        return parse(model, tomllib.loads(read_text(path)), path)
+        return parse(model, tomllib.loads(read_text(path, MAX_TOML_BYTES)), path)
     except tomllib.TOMLDecodeError as error:
         raise UnreadableError(f"{path} is not valid TOML: {error}") from error
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> Any:
     try:
-        return json.loads(read_text(path))
+        return json.loads(read_text(path, max_bytes), strict=False)
     except json.JSONDecodeError as error:
         raise UnreadableError(f"{path} is not valid JSON: {error}") from None
 
 
 def read_jsonl(path: Path, model: type[Parsed]) -> Iterator[Parsed]:
     # Not splitlines(), which also breaks at separators that JSON allows inside a string.
-    for number, line in enumerate(io.StringIO(read_text(path), newline=None), start=1):
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
         if not line.strip():
             continue
         where = f"{path}, line {number}"
         try:
-            yield parse(model, json.loads(line), where)
+            # Files joined end to end have byte-order marks in the middle too.
+            yield parse(model, json.loads(line.removeprefix("\ufeff"), strict=False), where)
         except json.JSONDecodeError as error:
             raise UnreadableError(f"{where}: {error.msg}. Expected a JSON object a line.") from None
 

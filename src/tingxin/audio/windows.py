@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tingxin.audio.decode import MIN_SECONDS, SAMPLE_RATE, Samples
+from tingxin.audio.container import MIN_SECONDS
+from tingxin.audio.decode import SAMPLE_RATE, Samples
 
 WINDOW = 30 * SAMPLE_RATE
 SHIFT = 27 * SAMPLE_RATE

@@ -1,5 +1,6 @@
 """Predictors that never hear what was said. A model must beat them to mean anything."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -19,6 +20,8 @@ CONTROL_TITLES = {
     DEMOGRAPHICS: "age and gender",
     RECORDING: "recording properties",
 }
+# The commonest are kept, or a task name for each subject would make the table grow as a square.
+_MAX_COLUMNS = 500
 
 Properties = dict[str, float | str]
 
@@ -78,9 +81,14 @@ def _properties(
 
 def _encoded(subjects: Mapping[str, Properties]) -> Inputs:
     """A column for each number, NaN where unknown, and one for each value of a category."""
-    pairs = [pair for properties in subjects.values() for pair in properties.items()]
-    numbers = sorted({name for name, value in pairs if not isinstance(value, str)})
-    categories = sorted({(name, value) for name, value in pairs if isinstance(value, str)})
+    holders = Counter(
+        (name, value if isinstance(value, str) else None)
+        for properties in subjects.values()
+        for name, value in properties.items()
+    )
+    kept = sorted(holders, key=lambda column: (-holders[column], str(column)))[:_MAX_COLUMNS]
+    numbers = sorted(name for name, value in kept if value is None)
+    categories = sorted((name, value) for name, value in kept if value is not None)
     return Inputs.of(
         {
             subject: [

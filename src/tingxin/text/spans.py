@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tingxin.text.normalise import HAN
 
-_SENTENCE_END = re.compile(r"[。！？!?\n]+[”」』\"]?|\.+(?=\s|$)")
+_SENTENCE_END = re.compile(r"[。！？!?\n]+[”」』\"]?|(?<!\.)\.+(?=\s|$)")
 # Between Chinese characters, a space is the recogniser's or a typist's comma.
 _CLAUSE_END = re.compile(rf"{_SENTENCE_END.pattern}|[，,；;…]+|(?<=[{HAN}])\s+(?=[{HAN}])")
 

@@ -13,11 +13,15 @@ _SUBJECT = (
     "subject|participant|interviewee|respondent|child|student|patient|a|answer"
     "|受[访訪][者人]|被[访訪][者人]|被[试試]|[来來][访訪]者|[学學]生|孩子|患者|答"
 )
-_ROLE = rf"(?:(?P<interviewer>{_INTERVIEWER})|(?P<subject>{_SUBJECT}))[ _]?\d*"
+# The number is lazy, so that it does not take the hour of a time.
+_ROLE = rf"(?:(?P<interviewer>{_INTERVIEWER})|(?P<subject>{_SUBJECT}))[ _]?\d*?"
 _NAME = re.compile(_ROLE, re.IGNORECASE)
-# A label opens a line or a sentence: "interviewer:", "[interviewer]" or "【访谈者】".
+_TIME = r"[\[(（【]?\d{1,2}(?:[:：]\d\d){1,2}(?:\.\d+)?[\])）】]?"
+# A label opens a line or a sentence: "interviewer:", "[interviewer]" or "【访谈者】". Transcription
+# services add a time: "[00:05] 访谈者：", or "访谈者 00:05" on a line of its own.
 LABEL = re.compile(
-    rf"(?:^|(?<=[。？！?!.]))[ \t]*(?P<bracket>[\[【])?{_ROLE}(?(bracket)[\]】][:：]?|[ \t]*[:：])",
+    rf"(?:^|(?<=[。？！?!.]))[ \t]*(?:{_TIME}[ \t]*)?(?P<bracket>[\[【])?{_ROLE}"
+    rf"(?(bracket)[\]】][:：]?|[ \t]*(?:{_TIME}[ \t]*(?:[:：]|$)|[:：]))",
     re.IGNORECASE | re.MULTILINE,
 )
 

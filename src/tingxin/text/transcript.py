@@ -8,12 +8,14 @@ from typing import Any
 from pydantic import BaseModel, RootModel
 
 from tingxin.errors import UnreadableError
-from tingxin.files import parse, read_json, read_text
+from tingxin.files import MB, parse, read_json, read_text
 from tingxin.text.spans import Span
 from tingxin.text.speakers import Speaker, speaker_named
 
 Seconds = float
 MAX_CHARACTERS = 200_000
+MAX_BYTES = 20 * MB  # of a file, which may time each word
+_IMPOSSIBLE_PACE = 500  # characters a second
 
 
 @dataclass(frozen=True)
@@ -83,21 +85,34 @@ class _TimedLine(BaseModel, coerce_numbers_to_str=True, allow_inf_nan=False):
 
 def read_transcript(path: Path) -> Transcript:
     """A user's transcript: plain text, or SW1's JSON list with times in milliseconds."""
-    if path.suffix.lower() == ".json":
-        segments = [
-            Segment(
-                line.start / 1000,
-                line.end / 1000,
-                line.text.strip(),
-                speaker_named(line.speaker or ""),
-            )
-            for line in parse(RootModel[list[_TimedLine]], read_json(path), path).root
-        ]
-    else:
-        segments = [
-            Segment(None, None, "\n".join(map(str.strip, read_text(path).strip().splitlines())))
-        ]
+    segments = _timed(path) if path.suffix.lower() == ".json" else _plain(path)
     transcript = Transcript(tuple(segment for segment in segments if segment.text))
     if (length := len(transcript.text)) > MAX_CHARACTERS:
         raise UnreadableError(f"{path} has {length:,} characters; the limit is {MAX_CHARACTERS:,}")
     return transcript
+
+
+def _plain(path: Path) -> list[Segment]:
+    text = read_text(path, MAX_BYTES).strip()
+    if text.startswith("{\\rtf"):  # TextEdit's and WordPad's default, in which Chinese is escapes
+        raise UnreadableError(f"{path} is rich text (RTF). Save it as plain text.")
+    return [Segment(None, None, "\n".join(map(str.strip, text.splitlines())))]
+
+
+def _timed(path: Path) -> list[Segment]:
+    data = read_json(path, MAX_BYTES)
+    if not isinstance(data, list):
+        raise UnreadableError(f'{path} is not a JSON list of {{"start", "end", "text"}}.')
+    segments = [
+        Segment(
+            line.start / 1000,
+            line.end / 1000,
+            line.text.strip(),
+            speaker_named(line.speaker or ""),
+        )
+        for line in parse(RootModel[list[_TimedLine]], data, path).root
+    ]
+    seconds = max((segment.end or 0 for segment in segments), default=0)
+    if 0 < seconds < min(sum(len(segment.text) for segment in segments) / _IMPOSSIBLE_PACE, 1):
+        raise UnreadableError(f"{path} seems to have its times in seconds. Expected milliseconds.")
+    return segments

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from tingxin.audio.decode import duration, wav_is_cut_off
+from tingxin.audio.container import length_of
 from tingxin.cohort.load import load_cohort
 from tingxin.cohort.split import with_split
 from tingxin.cohort.statistics import Table, durations_table, labels_table
@@ -49,7 +49,7 @@ class Check:
 def check(
     cohort: PathLike, *, protocol: PathLike | None = None, split: bool = False, seed: int = 0
 ) -> Check:
-    """Open every file's header. Silence, and damage inside a file, show only when it is heard."""
+    """Open every file, decoding none. Silence, and most damage within, show when it is heard."""
     data = load_cohort(Path(cohort), Path(protocol) if protocol else None)
     data = with_split(data, seed) if split else data
     seconds, problems = {}, list(data.problems)
@@ -57,11 +57,10 @@ def check(
         reasons = []
         if audio := recording.audio:
             try:
-                seconds[recording] = round(duration(audio), 3)
-                if wav_is_cut_off(audio):
-                    reasons.append(
-                        f"{audio}: the file is cut off; it is shorter than its header says"
-                    )
+                length = length_of(audio)
+                seconds[recording] = round(length.seconds, 3)
+                if length.cut_off:
+                    reasons.append(f"{audio}: the file is cut off after {length.seconds:.1f} s")
             except UnreadableError as error:
                 reasons.append(f"{audio}: {error}")
         if recording.transcript:
