@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tingxin.audio.decode import SAMPLE_RATE, Samples
-from tingxin.audio.speech import FRAME, Speech
-from tingxin.audio.windows import windows
+from tingxin.audio.speech import FRAME, Speech, detect_speech
+from tingxin.audio.windows import Window, windows
 from tingxin.errors import MissingExtraError, TingxinError
 
 Denoiser = Literal["none", "rnnoise", "koala"]
@@ -73,20 +73,40 @@ def denoised(samples: Samples, name: Denoiser) -> Samples:
         # Silence pushes the end out of the engine and both resamplers.
         tail = np.zeros((engine.delay + engine.frame) * SAMPLE_RATE // engine.rate + 2 * FRAME)
         frames = _resampled(chain(scaled, [tail]), SAMPLE_RATE, engine.rate, engine.frame)
-        cleaned = _after(engine.delay, (engine.process(f.round().astype(np.int16)) for f in frames))
-        result = np.concatenate(list(_resampled(cleaned, engine.rate, SAMPLE_RATE, FRAME)))
+        output = _after(engine.delay, (engine.process(f.round().astype(np.int16)) for f in frames))
+        result = np.concatenate(list(_resampled(output, engine.rate, SAMPLE_RATE, FRAME)))
     result *= step
     return result[: len(samples)]
 
 
-def first_erased(before: Speech, after: Speech) -> float | None:
-    """When, in seconds, speech was first taken for noise and removed."""
-    lost = replace(
-        before, probability=before.probability * (before.level_db - after.level_db > _ERASED_DB)
-    )
-    for window in windows(len(lost.probability) * FRAME, _ERASED_WITHIN, FRAME):
-        if lost.seconds_in(window) >= _ERASED_SECONDS:
-            return window.start / SAMPLE_RATE
+@dataclass(frozen=True)
+class Cleaned:
+    """A recording as a recogniser takes it."""
+
+    samples: Samples
+    speech: Speech  # found before denoising or after it
+    recorded_speech: Speech  # found before
+    doubt: str | None = None  # why its transcript cannot be taken for all that was said
+
+
+def cleaned(recorded: Samples, name: Denoiser) -> Cleaned:
+    """A denoiser can take a whisper for noise, so what it did to speech is checked."""
+    before = detect_speech(recorded)
+    if name == "none":
+        return Cleaned(recorded, before, before)
+    after = detect_speech(samples := denoised(recorded, name))
+    either = replace(before, probability=np.maximum(before.probability, after.probability))
+    return Cleaned(samples, either, before, _doubt(before, after, Window(0, len(samples))))
+
+
+def _doubt(before: Speech, after: Speech, whole: Window) -> str | None:
+    if after.heard_in(whole) and not before.heard_in(whole):
+        return "the speech is so faint that it was found only after noise reduction"
+    is_erased = before.level_db - after.level_db > _ERASED_DB
+    erased = replace(before, probability=before.probability * is_erased)
+    for window in windows(whole.end, _ERASED_WITHIN, FRAME):
+        if erased.seconds_in(window) >= _ERASED_SECONDS:
+            return f"noise reduction removed speech at {window.start / SAMPLE_RATE:.0f} s"
     return None
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tingxin.audio.decode import Audio, decode
-from tingxin.audio.denoise import Denoiser, denoised, first_erased
+from tingxin.audio.denoise import Denoiser, cleaned, denoised
 from tingxin.audio.speech import detect_speech
 from tingxin.audio.windows import Window, cut_out
 from tingxin.errors import TingxinError, UnreadableError
 from tingxin.features.measurements import Measurements, measure
-from tingxin.runtime.checkpoints import TEXT_ROLES, Checkpoint, Role
+from tingxin.runtime.checkpoints import TEXT_ROLES, Checkpoint, Role, is_paraformer
 from tingxin.text.transcript import Transcript
 
 if TYPE_CHECKING:
@@ -69,18 +69,11 @@ class Model:
     def _hear(self, recordings: Sequence[Audio]) -> Iterator[Heard]:
         from tingxin.features.recognition import recognise
 
-        # Speech is found before denoising, which may erase a murmur without a trace.
-        inputs = [(denoised(a.samples, self.denoise), detect_speech(a.samples)) for a in recordings]
-        for audio, (samples, speech), (transcript, layers) in zip(
-            recordings, inputs, recognise(inputs, *self._load()), strict=True
-        ):
-            erased = (
-                None if self.denoise == "none" else first_erased(speech, detect_speech(samples))
-            )
-            if erased is not None:
-                gap = f"noise reduction removed speech at {erased:.0f} s"
-                transcript = replace(transcript, gap=gap)
-            yield Heard(transcript, measure(audio, speech), layers)
+        prepared = [cleaned(audio.samples, self.denoise) for audio in recordings]
+        results = recognise([(clean.samples, clean.speech) for clean in prepared], *self._load())
+        for audio, clean, (transcript, layers) in zip(recordings, prepared, results, strict=True):
+            transcript = replace(transcript, gap=clean.doubt or transcript.gap)
+            yield Heard(transcript, measure(audio, clean.recorded_speech), layers)
 
     def _load(self) -> Any:
         if self not in _loaded:
@@ -89,9 +82,11 @@ class Model:
         return _loaded[self]
 
     def _build(self) -> Any:
+        import torch
         from transformers import WhisperForConditionalGeneration
 
         from tingxin.features.encoders import AudioEncoder, TextEncoder, WhisperEncoder
+        from tingxin.features.paraformer import Paraformer, utterances
         from tingxin.features.whisper_decoder import WhisperDecoder
         from tingxin.runtime.networks import choose_device
 
@@ -102,9 +97,12 @@ class Model:
             return WhisperEncoder(self.checkpoint, device).without_decoder().quicken()
         if self.role != "asr":
             return AudioEncoder(self.checkpoint, device).quicken()
+        if is_paraformer(self.checkpoint.folder):
+            paraformer = Paraformer(self.checkpoint, self.languages)
+            return paraformer.encode, paraformer.decode, utterances
         encoder = WhisperEncoder(self.checkpoint, device, WhisperForConditionalGeneration).quicken()
         decoder = WhisperDecoder(encoder.network, self.checkpoint, self.languages)
-        return encoder.encode, decoder.decode
+        return encoder.encode, lambda frames, seconds: decoder.decode(torch.cat(frames), seconds)
 
 
 def unload() -> None:

@@ -4,8 +4,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-
-import torch
+from typing import TypeVar
 
 from tingxin.audio.decode import SAMPLE_RATE, Samples
 from tingxin.audio.speech import Speech, audible
@@ -31,8 +30,7 @@ _CREDIT = re.compile(
 # Eight of anything in a row. People say a thing three or four times.
 _LOOP = re.compile(r"(\D.{0,39}?)\1{7,}", re.DOTALL)
 
-Encode = Callable[[Samples], tuple[torch.Tensor, Layers]]
-Decode = Callable[[torch.Tensor, Sequence[float]], list[Decoded]]
+Encoded = TypeVar("Encoded")  # one chunk, in the recogniser's own form
 
 
 @dataclass
@@ -46,11 +44,14 @@ class _Job:
 
 
 def recognise(
-    recordings: Sequence[tuple[Samples, Speech]], encode: Encode, decode: Decode
+    recordings: Sequence[tuple[Samples, Speech]],
+    encode: Callable[[Samples], tuple[Encoded, Layers | None]],
+    decode: Callable[[list[Encoded], Sequence[float]], list[Decoded]],
+    chunks: Callable[[Speech, Window], list[Window]] = Speech.chunks,
 ) -> list[tuple[Transcript, Layers | None]]:
     """Each transcript, with the recording's embedding where the same encoder pass gave it."""
     jobs = [_Job(audible(samples), speech) for samples, speech in recordings]
-    queue = deque((job, chunk, 0) for job in jobs for chunk in job.speech.chunks(_whole(job)))
+    queue = deque((job, chunk, 0) for job in jobs for chunk in chunks(job.speech, _whole(job)))
     while queue:
         batch = [queue.popleft() for _ in range(min(BATCH, len(queue)))]
         frames = []
@@ -59,7 +60,7 @@ def recognise(
             frames.append(encoded)
             if chunk == _whole(job):
                 job.embedding = layers
-        results = decode(torch.cat(frames), [chunk.length / SAMPLE_RATE for _, chunk, _ in batch])
+        results = decode(frames, [chunk.length / SAMPLE_RATE for _, chunk, _ in batch])
         for (job, chunk, tries), result in zip(batch, results, strict=True):
             queue += ((job, again, tries + 1) for again in _take(job, chunk, result, tries < 2))
     return [

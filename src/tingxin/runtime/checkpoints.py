@@ -36,11 +36,14 @@ MODEL_SETS: dict[str, dict[Role, str]] = {
     },
 }
 
+_SERVES: dict[str, tuple[Role, ...]] = {"whisper": ("asr", "whisper"), "paraformer": ("asr",)}
 _SETTINGS = ["*.json", "*.txt", "*.model"]
 # In order of preference. Transformers reads .bin files as tensors only, never as code.
 _WEIGHTS = [["model.safetensors", "model-*.safetensors"], ["pytorch_model*.bin"]]
+_ANY_WEIGHTS = [pattern for kind in _WEIGHTS for pattern in kind]
 _AUDIO_INPUT = ["preprocessor_config.json", "processor_config.json"]
 _TEXT_INPUT = ["tokenizer.json", "vocab.*", "*.model"]
+_PARAFORMER = [["model.onnx", "model.int8.onnx"], ["tokens.txt"]]  # the first found of each
 _log = logging.getLogger(__name__)
 
 
@@ -74,12 +77,12 @@ def fetch(role: Role, name: str, revision: str | None = None) -> Checkpoint:
     """Make a checkpoint available without loading it. One on disk causes no traffic."""
     if (local := Path(name).expanduser()).is_dir():
         folder = local.resolve()
-        patterns = _SETTINGS + [pattern for kind in _WEIGHTS for pattern in kind]
-        files = sorted({file for pattern in patterns for file in folder.glob(pattern)})
-        content = digest([(file.name, file_digest(file)) for file in files])[:40]
+        content = digest([(file.name, file_digest(file)) for file in _files_used(folder)])[:40]
         checkpoint = Checkpoint(str(folder), content, folder)
     else:
         folder = _from_hub(role, name, revision)
+        if is_paraformer(folder):
+            raise TingxinError(f"Download {name} yourself, and pass --checkpoint asr=FOLDER.")
         checkpoint = Checkpoint(name, folder.name, folder)
     if lacking := _lacking(folder, role):
         raise TingxinError(f"The {role} checkpoint {name} has no {lacking}.")
@@ -88,16 +91,40 @@ def fetch(role: Role, name: str, revision: str | None = None) -> Checkpoint:
             f"The {role} checkpoint {name} is not the one that the model was trained with "
             f"(found {checkpoint.revision[:12]}, expected {revision[:12]}). Restore it, or retrain."
         )
-    architecture = read_json(folder / "config.json").get("model_type")
-    if (architecture == "whisper") != (role in ("asr", "whisper")):
+    architecture = _architecture(folder)
+    if role not in _SERVES.get(architecture, ("wav2vec2", "hubert", *TEXT_ROLES)):
         raise TingxinError(f"{name} is a {architecture} checkpoint, which cannot serve as {role}.")
     return checkpoint
 
 
+def is_paraformer(folder: Path) -> bool:
+    """Whether it is laid out for sherpa-onnx, and not for transformers."""
+    return any(_has(folder, names) for names in _PARAFORMER) and not _has(folder, _ANY_WEIGHTS)
+
+
+def paraformer_files(folder: Path) -> list[Path]:
+    """The network and its tokens."""
+    present = ([folder / name for name in names if _has(folder, [name])] for names in _PARAFORMER)
+    return [file for files in present for file in files[:1]]
+
+
+def _files_used(folder: Path) -> list[Path]:
+    if is_paraformer(folder):
+        return paraformer_files(folder)
+    return sorted({file for pattern in _SETTINGS + _ANY_WEIGHTS for file in folder.glob(pattern)})
+
+
+def _architecture(folder: Path) -> str:
+    if is_paraformer(folder):
+        return "paraformer"
+    return str(read_json(folder / "config.json").get("model_type"))
+
+
 def _lacking(folder: Path, role: Role) -> str | None:
-    needs = [["config.json"], [pattern for kind in _WEIGHTS for pattern in kind]]
+    needs = [["config.json"], _ANY_WEIGHTS]
     needs += [_TEXT_INPUT] if role in TEXT_ROLES else [_AUDIO_INPUT]
     needs += [_TEXT_INPUT, ["generation_config.json"]] if role == "asr" else []
+    needs = _PARAFORMER if is_paraformer(folder) else needs
     return next((patterns[0] for patterns in needs if not _has(folder, patterns)), None)
 
 
