@@ -205,7 +205,7 @@ def test_a_model_holds_no_words_and_a_damaged_or_newer_one_is_refused(tmp_path, 
     weights.write_bytes(weights.read_bytes()[:-1] + b"\x01")
     with pytest.raises(tingxin.TingxinError, match="damaged"):
         SavedModel.load(model)
-    write(model, {"model.json": '{"format": 2}'})
+    write(model, {"model.json": '{"format": 99}'})
     with pytest.raises(tingxin.TingxinError, match="Upgrade Tingxin"):
         SavedModel.load(model)
 

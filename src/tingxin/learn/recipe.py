@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from tingxin.audio.denoise import Denoiser, koala_key
 from tingxin.cohort.protocol import Protocol
 from tingxin.errors import TingxinError
 from tingxin.files import Strict, read_toml
@@ -31,8 +32,14 @@ class _Entry(Method):
 class Recipe(Strict):
     description: str = ""
     evaluation: Literal["cross-validation", "holdout"] = "cross-validation"
+    denoise: Denoiser | Literal["koala-or-rnnoise"] = "none"
     branches: tuple[_Entry, ...] = Field(min_length=1)
     votes: tuple[Vote, ...] = Field(min_length=1)  # the last is the ensemble
+
+    def denoiser(self) -> Denoiser:
+        if self.denoise == "koala-or-rnnoise":
+            return "koala" if koala_key() else "rnnoise"
+        return self.denoise
 
 
 @dataclass(frozen=True)

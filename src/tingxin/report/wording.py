@@ -38,6 +38,7 @@ HEAD_TITLES = {
     "finetune": "fine-tuned network",
     "majority": "majority rule",
 }
+DENOISER_TITLES = {"none": "none", "rnnoise": "RNNoise", "koala": "Picovoice Koala"}
 _VOTES = {
     "hard": "a weighted majority vote, with weights fixed beforehand",
     "soft": "a weighted mean of their probabilities, with weights fixed beforehand",
@@ -100,6 +101,8 @@ def _method_sentences(results: dict[str, Any], experiment: Experiment) -> Iterat
     )
     if held_out:
         yield f"Held-out sets of {listing(held_out)} were scored only by the final model."
+    if made["denoise"] != "none":
+        yield f"Any audio given to a model was denoised with {DENOISER_TITLES[made['denoise']]}."
     if recogniser := made["checkpoints"].get("asr"):
         yield f"Recordings without a transcript were transcribed by {recogniser['name']}."
     tasks: dict[str, list[str]] = {}

@@ -82,7 +82,8 @@ def _features(
     if branch.feature == "ngrams":
         return ((r, ngram_counts(text(r))) for r in recordings)
     if branch.feature == "raw":
-        return ((r, Raw(r.audio, extractor.content(r), text(r))) for r in recordings)
+        denoise = extractor.denoise
+        return ((r, Raw(r.audio, denoise, extractor.sound(r), text(r))) for r in recordings)
     readings = hearing.llm if branch.feature == "indicators" and hearing.llm else hearing.built_in
     return ((r, readings[r].findings) for r in recordings if r in readings)
 

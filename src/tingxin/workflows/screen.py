@@ -17,11 +17,11 @@ from tingxin.errors import TingxinError
 from tingxin.features.extractor import FEATURES_VERSION, Extractor
 from tingxin.files import PathLike, write_jsonl
 from tingxin.indicators.builtin import BuiltInReader
+from tingxin.indicators.definitions import BUILT_IN, Indicator
 from tingxin.indicators.reading import Reader
 from tingxin.learn.heads.base import Floats, Workshop
 from tingxin.learn.recipe import ENSEMBLE
 from tingxin.learn.saved import Manifest, Performance, SavedModel
-from tingxin.learn.system import System
 from tingxin.learn.vote import FittedVote
 from tingxin.runtime.checkpoints import Checkpoint, Role, fetch
 from tingxin.workflows.branch_inputs import branch_inputs
@@ -58,6 +58,7 @@ def screen(
     """Read a cohort, or single recordings, for disclosures; with a model, score them too."""
     saved = None if model is None else SavedModel.load(Path(model))
     manifest = saved.manifest if saved else None
+    options = _with_denoiser(options, manifest) if manifest else options
     cohort = _load(source, as_path(options.protocol), manifest.protocol if manifest else SW1)
     roles = recognition_roles(cohort)
     if manifest:
@@ -70,6 +71,7 @@ def screen(
         llm, built_in = options.llm_reader(cache), BuiltInReader(cache, options.device).fetch()
         if manifest:
             _check_readers(manifest, built_in, llm)
+            _check_indicators(manifest, options.indicators())
         extractor = options.extractor(checkpoints, cache, cohort.protocol)
         hearing = hear(cohort, extractor, built_in, llm)
         scores = _scores(saved, hearing, extractor) if saved else {}
@@ -145,6 +147,18 @@ def _with_named_tasks(cohort: Cohort, manifest: Manifest) -> Cohort:
     return renamed
 
 
+def _with_denoiser(options: Options, manifest: Manifest) -> Options:
+    """The model's. Koala then still needs the user's own key, which no model can supply."""
+    if options.denoise not in (None, manifest.denoise):
+        raise TingxinError(
+            f"The model was trained with --denoise {manifest.denoise}, so its scores would not "
+            f"hold with --denoise {options.denoise}. Leave the option out, or retrain."
+        )
+    if manifest.denoise != "none":
+        _log.info("The model was trained with --denoise %s, so that is used.", manifest.denoise)
+    return replace(options, denoise=manifest.denoise)
+
+
 def _pinned(manifest: Manifest, roles: Sequence[Role], options: Options) -> dict[Role, Checkpoint]:
     """The very checkpoints that made the model's features, wherever they now are."""
     checkpoints = {}
@@ -173,18 +187,20 @@ def _check_readers(manifest: Manifest, built_in: Reader, llm: Reader | None) -> 
         )
 
 
+def _check_indicators(manifest: Manifest, asked: Sequence[Indicator]) -> None:
+    for branch in manifest.branches:
+        read = asked if branch.feature == "indicators" and manifest.uses_llm else BUILT_IN
+        if unknown := sorted(set(branch.indicators) - {indicator.name for indicator in read}):
+            raise TingxinError(
+                f"The model's {branch.name} needs {unknown[0]!r}, which is not read."
+            )
+
+
 def _scores(saved: SavedModel, hearing: Hearing, extractor: Extractor) -> dict[str, Score]:
     manifest = saved.manifest
-    if not any(reader["reader"] == "llm" for reader in manifest.readers):
+    if not manifest.uses_llm:
         hearing = replace(hearing, llm={})  # the heads never saw an LLM's answers
-    workshop = Workshop(extractor.checkpoints, extractor.device)
-    heads = {
-        branch.name: branch.new_head(0)
-        .working_in(workshop)
-        .with_weights(saved.weights[branch.name])
-        for branch in manifest.branches
-    }
     subjects = hearing.cohort.subjects
     inputs = branch_inputs(manifest.branches, hearing, extractor)
-    rows = System(heads, {ENSEMBLE: manifest.vote}).score(inputs, subjects)
+    rows = saved.score(inputs, subjects, Workshop(extractor.checkpoints, extractor.device))
     return explained_scores(subjects, rows, ENSEMBLE, manifest.vote)

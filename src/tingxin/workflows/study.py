@@ -61,6 +61,7 @@ def study(
     data = load_cohort(Path(cohort), as_path(options.protocol))
     data = with_split(data, seed) if split else data
     method = load_recipe(str(recipe))
+    options = replace(options, denoise=options.denoise or method.denoiser())
     cross_validate = method.evaluation == "cross-validation"
     recorded = {subject.id for subject in data.subjects if subject.recordings}
     make_design(data.subjects, recorded, cross_validate, seed, group_by_site)

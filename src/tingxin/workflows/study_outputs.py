@@ -7,6 +7,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from tingxin.audio.denoise import denoiser_versions
 from tingxin.cohort.statistics import durations_table, labels_table
 from tingxin.cohort.subjects import Problem
 from tingxin.evaluate.experiment import Experiment
@@ -62,9 +63,11 @@ def provenance(
     ]
     design = experiment.design
     versions = {name: metadata.version(name) for name in _PACKAGES}
+    versions |= denoiser_versions(extractor.denoise)
     return {
         "versions": {**versions, "python": platform.python_version()},
         "checkpoints": {role: used.as_json() for role, used in extractor.checkpoints.items()},
+        "denoise": extractor.denoise,
         "readers": {name: dict(reader.identity) for name, reader in readers.items()},
         "recipe": {"name": Path(recipe_name).name, **recipe.model_dump(mode="json")},
         "seed": design.seed,
@@ -128,6 +131,7 @@ def _model(
     manifest = Manifest(
         tingxin=made["versions"]["tingxin"],
         features_version=FEATURES_VERSION,
+        denoise=made["denoise"],
         protocol=protocol.model_copy(update={"tasks": tasks}),
         checkpoints={role: pin for role, pin in made["checkpoints"].items() if role in roles},
         readers=tuple(made["readers"][name] for name in _readers(branches, bool(hearing.llm))),

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from tingxin.audio.denoise import Denoiser
 from tingxin.learn.heads.base import Floats, Head, Ints, Weights
 
 Backbone = Literal["wav2vec2", "hubert", "bert", "roberta"]
@@ -16,7 +17,8 @@ class Raw:
     """A recording as a backbone takes it."""
 
     audio: Path | None
-    content: str  # a hash of the audio file
+    denoise: Denoiser
+    sound: str  # a hash of the audio as denoised
     text: str
 
 

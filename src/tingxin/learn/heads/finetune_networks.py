@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from tingxin.audio.decode import SAMPLE_RATE, decode
+from tingxin.audio.denoise import denoised
 from tingxin.audio.windows import windows
 from tingxin.features.encoders import AudioEncoder, TextEncoder, text_limit
 from tingxin.learn.heads.finetune import Raw
@@ -52,21 +53,23 @@ class AudioClassifier(Classifier):
         encoder = AudioEncoder(checkpoint, device)
         super().__init__(encoder.network)
         self._inputs = encoder.inputs
-        self._samples = lru_cache(maxsize=512)(lambda path: decode(path).samples)
+        self._samples = lru_cache(maxsize=512)(
+            lambda raw: denoised(decode(raw.audio).samples, raw.denoise)
+        )
         self.backbone.feature_extractor._freeze_parameters()
         # Recognition checkpoints lack the weights that masking needs.
         self.backbone.config.apply_spec_augment = False
 
     def pieces(self, recording: Raw) -> list[Any]:
-        length = len(self._samples(recording.audio))
-        return [(recording.audio, window) for window in windows(length, _CHUNK, _SHIFT)]
+        length = len(self._samples(recording))
+        return [(recording, window) for window in windows(length, _CHUNK, _SHIFT)]
 
     def features(self, pieces: Sequence[Any]) -> Tensor:
         # Padding would change the result, so only chunks of one length run together.
         order = sorted(range(len(pieces)), key=lambda index: pieces[index][1].length)
         pooled = []
         for _, alike in groupby((pieces[index] for index in order), lambda piece: piece[1].length):
-            chunks = [self._inputs(window.of(self._samples(path))) for path, window in alike]
+            chunks = [self._inputs(window.of(self._samples(raw))) for raw, window in alike]
             pooled.append(self.backbone(torch.cat(chunks)).last_hidden_state.mean(1))
         return torch.cat(pooled)[torch.tensor(order).argsort()]
 

@@ -36,7 +36,7 @@ def fine_tune(head: FineTuned, recordings: Sequence[Raw], labels: Ints) -> Weigh
             for piece in classifier.pieces(recording)
         ]
         data = [
-            recording.content if role in AUDIO_ROLES else recording.text for recording in recordings
+            recording.sound if role in AUDIO_ROLES else recording.text for recording in recordings
         ]
         key = digest(asdict(head), head.workshop.checkpoints[role].revision, data, labels.tolist())
         folder = head.workshop.folder
