@@ -163,6 +163,25 @@ def test_a_protocol_maps_other_names_to_the_papers_tasks(tmp_path):
     assert cohort.protocol.task("PR").passage == SW1.task("PR").passage
 
 
+def test_a_protocols_task_and_kind_in_any_letter_case(tmp_path):
+    files = ANSWERS | {"protocol.toml": '[tasks.er]\nkind = "Description "'}
+    task = load_cohort(write(tmp_path, files)).protocol.tasks["ER"]
+    assert (task.kind, task.questions) == ("description", SW1.tasks["ER"].questions)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("languages = [“zh”]", "left double quotation mark"),
+        ('languages = ["zh"，"en"]', "fullwidth comma"),
+        ("synthetic =\xa0true", "no-break space"),
+    ],
+)
+def test_punctuation_that_only_looks_right_is_named(tmp_path, line, cause):
+    with pytest.raises(tingxin.TingxinError, match=f"line 1.*{cause}"):
+        load_cohort(write(tmp_path, ANSWERS | {"protocol.toml": line}))
+
+
 def test_a_misspelt_protocol_key_is_an_error(tmp_path):
     with pytest.raises(tingxin.TingxinError, match=r"tasks\.ER\.alias"):
         load_cohort(write(tmp_path, ANSWERS | {"protocol.toml": "[tasks.ER]\nalias = []"}))

@@ -5,15 +5,17 @@ import hashlib
 import io
 import json
 import os
+import re
 import tempfile
 import tomllib
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from charset_normalizer import from_bytes
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from tingxin.errors import TingxinError, UnreadableError
 
@@ -31,6 +33,19 @@ class Strict(BaseModel):
     """A record from a file. A misspelt key is an error, not a silent default."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _choices_as_listed(cls, data: object) -> object:
+        """One of a fixed set of words may be typed in any letter case or width."""
+        if not isinstance(data, dict):
+            return data
+        listed = {}
+        for name, field in cls.model_fields.items():
+            if isinstance(value := data.get(name), str):
+                typed = unicodedata.normalize("NFKC", value).strip().casefold()
+                listed[name] = typed if typed in get_args(field.annotation) else value
+        return data | listed
 
 
 def check_size(path: Path, max_bytes: int) -> None:
@@ -66,10 +81,22 @@ def parse(model: type[Parsed], data: object, where: object) -> Parsed:
 
 
 def read_toml(path: Path, model: type[Parsed]) -> Parsed:
+    text = read_text(path, MAX_TOML_BYTES)
     try:
-        return parse(model, tomllib.loads(read_text(path, MAX_TOML_BYTES)), path)
+        return parse(model, tomllib.loads(text), path)
     except tomllib.TOMLDecodeError as error:
-        raise UnreadableError(f"{path} is not valid TOML: {error}") from error
+        fault = f"{error}{_lookalike(text, error)}"
+        raise UnreadableError(f"{path} is not valid TOML: {fault}") from error
+
+
+def _lookalike(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Names the character at fault if it only looks right, as Chinese punctuation does."""
+    if place := re.search(r"line (\d+), column (\d+)", str(error)):
+        character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not character.isascii():
+            name = unicodedata.name(character, "unusual character").lower()
+            return f". Found a {name}; outside straight quotation marks, type ASCII only."
+    return ""
 
 
 def read_json(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> Any:

@@ -18,7 +18,7 @@ def downmix(channels: Sequence[NDArray[np.float32]]) -> NDArray[np.float32]:
     for channel in channels:
         _centre(channel)
     energy = np.array([channel @ channel for channel in channels])
-    loudest = energy.argmax()
+    loudest = int(energy.argmax())
     products = np.array([channel @ channels[loudest] for channel in channels])
     inverted = products < -0.5 * np.sqrt(energy) * np.sqrt(energy[loudest])
     # A faint channel may be the child's microphone, so it is mixed in, but it dilutes no other.

@@ -33,7 +33,7 @@ def length_of(path: Path) -> Length:
     """From the header and the packets, so a file that is too long is refused before decoding."""
     with opened(path) as (container, stream):
         stated, surplus = stated_seconds(container, stream), _wav_surplus(path)
-        if stated and stream.name.startswith("pcm") and surplus == 0:
+        if stated and stream.codec_context.name.startswith("pcm") and surplus == 0:
             return Length(within_limits(stated), cut_off=False)  # no need to read it all
         counted, broken = _counted_seconds(container, stream)
         broken = broken or (surplus or 0) < 0 or _ogg_is_cut_off(path)

@@ -46,6 +46,7 @@ def load_protocol(path: Path | None, base: Protocol = SW1) -> Protocol:
     if path is None:
         return base
     own = read_toml(path, Protocol)
+    spelling = {name.casefold(): name for name in base.tasks}  # [tasks.er] changes ER
     names = [
         known
         for name, task in own.tasks.items()
@@ -53,11 +54,12 @@ def load_protocol(path: Path | None, base: Protocol = SW1) -> Protocol:
     ]
     if repeated := sorted({name for name in names if names.count(name) > 1}):
         raise TingxinError(f"{path}: {repeated[0]!r} names two tasks. Keep it under one of them.")
+    changes = {spelling.get(name.casefold(), name): task for name, task in own.tasks.items()}
     tasks = {
         name: task.model_copy(update={"aliases": tuple(a for a in task.aliases if a not in names)})
         for name, task in base.tasks.items()
-        if name in own.tasks or name.casefold() not in names
+        if name in changes or name.casefold() not in names
     }
-    for name, task in own.tasks.items():
+    for name, task in changes.items():
         tasks[name] = tasks.get(name, task).model_copy(update=task.model_dump(exclude_unset=True))
     return base.model_copy(update=own.model_dump(exclude_unset=True) | {"tasks": tasks})

@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from python_calamine import (
     CalamineError,
@@ -81,7 +82,7 @@ def _sheet_rows(sheet: CalamineSheet, path: Path) -> Rows:
             f"{path}: sheet {sheet.name!r} reaches row {last_row + 1:,}, column "
             f"{last_column + 1:,}. The limit is {MAX_ROWS:,} rows and {MAX_CELLS:,} cells."
         )
-    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     # A cell merged down several rows is stored in the first, but is meant for them all.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges:
         for row in rows[top + 1 : bottom + 1]:
