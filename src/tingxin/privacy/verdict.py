@@ -7,6 +7,8 @@ from tingxin.cohort.protocol import Task
 from tingxin.text.spans import Span, without
 
 Outcome = Literal["passed", "failed", "unknown", "not_applicable"]
+OBJECTIONS = ("failed", "unknown")  # what could not be checked counts as what failed does
+STAGES = LENGTH, RELEVANCE, PERSONAL_INFORMATION = "length", "relevance", "personal_information"
 
 
 @dataclass(frozen=True)
@@ -20,10 +22,14 @@ class Spoken:
     def own_words(self) -> str:
         return without(self.text, self.interviewer)
 
+    @property
+    def task_wording(self) -> str:
+        return " ".join([*self.task.questions, self.task.passage]).strip()
+
 
 @dataclass(frozen=True)
 class Verdict:
-    stage: str  # "length", "relevance" or "personal_information"
+    stage: str  # one of STAGES
     outcome: Outcome
     reason: str = ""  # never holds the subject's words
     quotes: tuple[Span, ...] = ()  # in `Spoken.text`

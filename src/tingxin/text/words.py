@@ -19,12 +19,13 @@ class Word(NamedTuple):
     tag: str  # jieba's part of speech, such as "nr" for a person; empty outside Chinese
 
 
-def words(text: str) -> list[Word]:
+def words(text: str, guess: bool = True) -> list[Word]:
+    """Without `guess`, Chinese that the dictionary lacks comes a character at a time."""
     found = []
     # jieba's dictionary is in simplified script.
     for run in _RUN.finditer(simplified(text)):
         start = run.start()
-        for word, tag in rjieba.tag(run[0]) if run["han"] else [(run[0], "")]:
+        for word, tag in rjieba.tag(run[0], guess) if run["han"] else [(run[0], "")]:
             found.append(Word(Span(start, start + len(word)), tag))
             start += len(word)
     return found
