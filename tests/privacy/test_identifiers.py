@@ -34,6 +34,9 @@ EXPOSED = {
         "我和[马文博]还有几个人一起去的",
         "我妈[黄桂香]不让我出门",
         "我弟弟[豆豆]老是哭",
+        "[方圆]天天陪我吃饭",
+        "[思远]，你接着说",
+        "我跟[amy]说了",
         "my name is [dara okoye] and i am twelve",
         "then [mrs lindqvist] kept me behind",
         "i told [miss harper] about it",
@@ -46,6 +49,7 @@ EXPOSED = {
         "以前在[阳光小学]的时候",
         "考上了[博雅学校]",
         "我们[启明高中]管得很严",
+        "我读的是[松岗职业高中]",
         "i moved to [oakfield high school] last year",
         "i go to [st mary's] now",
         "at [riverside academy] nobody talks to me",
@@ -60,6 +64,7 @@ EXPOSED = {
         "我家在[5栋]二单元",
         "我是从[桐庐]转过来的",
         "我妈带我去了[安定医院]",
+        "沿着[银杏南路]走",
         "we live at [42 maple drive]",
         "the shop on [kingsley road]",
         "the postcode is [ls6 2qt]",
@@ -101,6 +106,7 @@ HARMLESS = [
     "我打过电话12356，晚上海边也没什么人。",
     "我上的是重点中学，东西太多了，压力很大。",
     "生日那天没有人记得，我哭了两三个小时。",
+    "我叫自己别想了。",
     "I started high school last year and my mum called the doctor.",
     "i walk down the street and count one two three four five six seven",
     "my friend called me and i miss my old school",
@@ -169,7 +175,6 @@ def test_english_names_are_found_without_capitals_or_cues():
     texts = [
         "i usually talk to [priya] about it",
         "we moved here from [swindon] last spring",
-        "我跟[amy]说了",
         "it was fine. " * 60 + "Then [Oliver] found out.",
     ]
     cases = list(map(unmarked, texts))

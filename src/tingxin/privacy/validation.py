@@ -3,17 +3,19 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from tingxin.files import digest
 from tingxin.indicators.llm.endpoint import Endpoint
 from tingxin.privacy import relevance
 from tingxin.privacy.identifiers import exposure
-from tingxin.privacy.llm_checks import LlmChecks
 from tingxin.privacy.verdict import LENGTH, PERSONAL_INFORMATION, RELEVANCE, Spoken, Verdict
 from tingxin.runtime.cache import Cache
 from tingxin.text.spans import merged
 from tingxin.text.words import is_chinese_or_english, words
+
+if TYPE_CHECKING:
+    from tingxin.privacy.llm_checks import LlmChecks
 
 __all__ = ["CHECKPOINTS", "Spoken", "Validator", "Verdict"]
 
@@ -31,6 +33,8 @@ class Validator:
     @cached_property
     def _checks(self) -> "_BuiltInChecks | LlmChecks":
         if self._llm:
+            from tingxin.privacy.llm_checks import LlmChecks  # `openai` is slow to import
+
             return LlmChecks(self._llm, self._cache)
         return _BuiltInChecks(self._cache, self._device)
 

@@ -20,14 +20,14 @@ _LONGEST = 4
 
 _TITLE = re.compile(any_of("titles"))
 _BEFORE_A_PERSON = re.compile(rf"(?:{any_of('relations')}|{any_of('before_a_person')})[, ]?$")
-_AFTER_A_PERSON = re.compile(rf"[, ]?{any_of('after_a_person')}")
+_AFTER_A_PERSON = re.compile(rf"[, ]?{any_of('after_a_person')}|[, ]你|.{{0,4}}[等陪骂帮劝说]我")
 _COUNTING = re.compile(r"[\d一两三四五六七八九十几这那每半]$")
 _CHINESE = re.compile(f"[{HAN}]+")
 
 # 叫 also means "tell to", "call for" and "shout".
 _NOT_AFTER_CALLED = (
     "[我你您他她它咱人醒了过着的得不起出去来上住到做什啥家救外车一个这那老爸妈就也都错]"
-    "|同学|朋友|大[家人]|名字"
+    "|同学|朋友|自己|大[家人]|名字"
 )
 _NAME = rf"(?!{_NOT_AFTER_CALLED})(?P<it>[{HAN}]{{2,3}}|[a-z]{{2,20}})"
 _SOMEBODY = rf"(?:我|名字|[全大小]名|{any_of('relations')}|(?:^|[,。\s])[他她])"
@@ -98,8 +98,10 @@ def _is_name(candidate: _Candidate, before: str) -> bool:
 def _is_full_name(candidate: _Candidate) -> bool:
     name, tag, first_word, as_a_person = candidate
     surname, given = _parted(name)
-    if surname not in _SURNAMES or not 0 < len(given) <= 2 or (tag and not tag.startswith("nr")):
+    if surname not in _SURNAMES or not 0 < len(given) <= 2:
         return False
+    if tag and not tag.startswith("nr"):  # a word too, as 高远 and 方圆 are
+        return as_a_person and _GIVEN.issuperset(given)
     rare, usual = not _RARE.isdisjoint(given), _GIVEN.issuperset(given)
     if surname not in _CLEAR_SURNAMES:
         return usual and (as_a_person or (rare and (len(given) == 2 or bool(tag))))

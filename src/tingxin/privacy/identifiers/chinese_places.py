@@ -13,7 +13,7 @@ _KINDS = entries("kinds")
 _GRAMMAR = characters("grammar")
 _HOPEFUL = characters("rare_given") | characters("common_given")
 _LIVING_IN = re.compile(r"(?:住在?|家[在是]|来自|[搬转回][到去]了?|我[在是]|们[在是]|从)$")
-_WORKING_AT = re.compile("上班|打工|读书|上学")
+_AFTER_A_PLACE = re.compile("上班|打工|读书|上学|老家")
 _N = r"[\d零幺一二三四五六七八九十百]"
 _PLACES = compiled(("place", any_of("places")))
 _PATTERNS = compiled(
@@ -21,6 +21,7 @@ _PATTERNS = compiled(
     ("school", rf"(?<![初高周期之分万唯第]){_N}{{1,3}}中(?![午间心文国旬央等药毒奖])"),
     ("school", rf"[市县区镇验]{_N}{{1,2}}小(?!时)|附属?[中小]"),
     ("school", r"(?:实验|外国语|中心)(?:[中小]学|学校|高中|初中)"),
+    ("school", any_of("schools")),
     ("class", rf"(?:[初高]{_N}|{_N}年级?)[ ,的]?\(?(?:{_N}{{1,2}}|[a-z])\)? ?班"),
     ("class", rf"(?<![上下这那每末头早晚同在]){_N}{{1,4}}\)? ?班(?![车机倒])|在{_N}{{1,4}}班"),
     ("place", rf"{_N}{{1,4}} ?(?:号楼|号院|栋(?![楼房])|幢)|[路街巷弄道]{_N}{{1,5}}号"),
@@ -29,9 +30,12 @@ _PATTERNS = compiled(
 )
 # Each of these is an identifier if a name comes before it.
 _HEADS = compiled(
-    ("school", r"(?:高级|初级)?(?:[中小大]学|[学职技]校|[高初职]中|[学书]院|幼儿园)(?!生)"),
-    ("place", r"小区|社区|新村|[家花公]园|公寓|大厦|大道|街道|胡同|医院|广场|公司|超市"),
-    ("place", r"[省市县区镇乡村路街巷苑厂]"),
+    (
+        "school",
+        r"(?:高级|初级|职业(?:技术)?|双语|国际)?(?:[中小大]学|[学职技]校|[高初职]中|[学书]院|幼儿园)(?!生)",
+    ),
+    ("place", r"小区|社区|新村|[家花公]园|公寓|大厦|大道|街道|胡同|医院|广场|公司|超市|地铁站"),
+    ("place", r"[东南西北中][路街]|[省市县区镇乡村路街巷苑厂]"),
 )
 _PROPER = ("ns", "nr", "nz", "nt")
 _NAME_LIKE = (*_PROPER, "n", "a", "j", "s", "b", "x", "z", "vn", "an")
@@ -46,7 +50,7 @@ def chinese_places(text: str) -> Iterator[Identifier]:
     found = words(text)
     for span, tag in found:
         if (tag == "ns" and _is_place(span, text)) or (
-            tag.startswith(_PROPER) and _WORKING_AT.match(text, span.end)
+            tag.startswith(_PROPER) and _AFTER_A_PLACE.match(text, span.end)
         ):
             yield Identifier("place", span)
     holding = {offset: word for word in found for offset in range(*word.span)}

@@ -9,6 +9,7 @@ _WORD = rf"\b(?!{any_of('english_function_words')}\b)[a-z][a-z'’-]{{1,20}}\b"
 _NAME = rf"(?:{_WORD} )?{_WORD}"
 _PERSON = r"(?:friend|mate|brother|sister|cousin|boy|girl|guy|kid|teacher|boyfriend|girlfriend)"
 _TURNING_TO = r"(?:told|tell|asked|(?:talk|talked|speak|went|go) to|with|thanks|teacher,?)"
+_ATTENDING = r"(?:go to|went to|at|into|from|attend|started)"
 _LEVEL = r"(?:high|middle|primary|secondary|grammar|international)"
 _SCHOOL = r"(?:academy|elementary|comprehensive|junior high|(?:sixth form|community) college)"
 _NUMBER = r"(?:\d{1,5}|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
@@ -21,7 +22,10 @@ _PATTERNS = compiled(
     ("name", rf"\b(?:mr|mrs|ms|dr|mister)\.? {_WORD}"),
     ("name", rf"\b{_TURNING_TO} (?P<it>(?:miss|coach) {_WORD})"),
     ("school", rf"{_NAME} (?:{_LEVEL} school|{_SCHOOL})\b"),
-    ("school", rf"\b(?:go to|went to|at|attend) (?P<it>{_NAME} (?:{_LEVEL}|college|prep))\b"),
+    (
+        "school",
+        rf"\b{_ATTENDING} (?P<it>{_NAME} (?:{_LEVEL}|college|prep))\b",
+    ),
     ("school", r"\b(?:st\.?|saint) [a-z]{3,15}['’]?s\b"),
     ("school", rf"\b(?:number|no\.?) {_NUMBER} {_LEVEL} school"),
     ("class", rf"\b(?:class|form|homeroom|tutor group) (?:is )?(?:{_FORM}|\d{{1,3}})\b"),
