@@ -26,5 +26,6 @@ lock:
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,cluster,egemaps]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,cluster,egemaps,koala,paraformer,resemblyzer]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --no-deps resemblyzer
 	touch $@

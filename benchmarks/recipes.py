@@ -59,7 +59,7 @@ def tasks(voices: Path, texts: Path, work: Path) -> Iterator[tuple[str, Path, di
 def main(voices: Path, texts: Path, cache: Path | None) -> None:
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
-        options = tingxin.Options(cache=cache or work / "cache")
+        options = tingxin.Options(cache=cache or work / "cache", denoise="none")
         for title, folder, labels in tasks(voices, texts, work):
             rows = (f"{subject},{label}" for subject, label in labels.items())
             (table := folder / "subjects.csv").write_text("\n".join(["id,label", *rows]), "utf-8")

@@ -26,7 +26,7 @@ def test_a_cluster_gives_a_local_runs_results_though_a_worker_dies(
         distributed.LocalCluster(
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
         ) as cluster,
-        distributed.Client(cluster) as client,
+        distributed.Client(cluster, set_as_default=False) as client,
     ):
         doomed, put = list(client.run(os.getpid).values())[:1], Cache.put_json
 

@@ -11,14 +11,18 @@ from tingxin.errors import TingxinError
 
 if TYPE_CHECKING:
     from tingxin.indicators.llm.endpoint import Endpoint
+    from tingxin.withdrawal.forget import forget
+    from tingxin.workflows.anonymise import anonymise
     from tingxin.workflows.check import check
     from tingxin.workflows.demo import demo
     from tingxin.workflows.extract import extract
     from tingxin.workflows.indicators import read_indicators, score_indicators
     from tingxin.workflows.options import Options
+    from tingxin.workflows.release import release
     from tingxin.workflows.screen import screen
     from tingxin.workflows.study import study
     from tingxin.workflows.transcribe import transcribe
+    from tingxin.workflows.validate import validate
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # the hub's client reads this when it is imported
 
@@ -26,18 +30,23 @@ __all__ = [
     "Endpoint",
     "Options",
     "TingxinError",
+    "anonymise",
     "check",
     "demo",
     "extract",
+    "forget",
     "read_indicators",
+    "release",
     "score_indicators",
     "screen",
     "study",
     "transcribe",
+    "validate",
 ]
 _MODULES = {
     "Endpoint": "indicators.llm.endpoint",
     "Options": "workflows.options",
+    "forget": "withdrawal.forget",
     "read_indicators": "workflows.indicators",
     "score_indicators": "workflows.indicators",
 }

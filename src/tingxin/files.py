@@ -1,6 +1,7 @@
 """Reading users' files, and writing ours privately and atomically."""
 
 import csv
+import glob
 import hashlib
 import io
 import json
@@ -154,6 +155,11 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def leftovers(path: Path) -> list[Path]:
+    """What `replacing` left beside `path` when its process was killed."""
+    return sorted(path.parent.glob(f".{glob.escape(path.name)}.*"))
 
 
 def write_bytes(path: Path, data: bytes) -> None:

@@ -2,7 +2,9 @@
 
 from tingxin.cli.commands import main
 from tingxin.cli.review import review
+from tingxin.cli.sharing import anonymise, forget, release, validate
 
-main.add_command(review)
+for _command in (review, validate, anonymise, release, forget):
+    main.add_command(_command)
 
 __all__ = ["main"]

@@ -19,6 +19,7 @@ from tingxin.report.figures_as_text import interval
 if TYPE_CHECKING:
     from tingxin.workflows.screening import Screened
     from tingxin.workflows.study import Study
+    from tingxin.workflows.validate import Validated
 
 
 def say(text: str, err: bool = False) -> None:
@@ -81,6 +82,12 @@ def show_study(study: "Study") -> None:
     say(study.performance.note)
     say(f"Report: {study.folder / 'report.html'}")
     show_review_count(study.screening, study.folder / "screening.jsonl")
+
+
+def show_validated(recordings: Sequence["Validated"], verb: str) -> None:
+    for problem in (problem for recording in recordings for problem in recording.problems):
+        say(str(problem), err=True)
+    say(f"{sum(one.passed for one in recordings)} of {len(recordings)} recordings {verb}")
 
 
 def show_reader_scores(scores: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """95% intervals that keep their width when a score is perfect or a sample is small."""
 
+from collections.abc import Sequence
 from typing import TypedDict
 
 import numpy as np
@@ -59,3 +60,14 @@ def area(auc: float, positives: int, negatives: int, inflation: float = 1) -> Es
     low = brentq(excess, 0, inside) if auc > 0 else 0
     high = brentq(excess, inside, 1) if auc < 1 else 1
     return estimate(auc, low, high)
+
+
+def ratio(counts: Sequence[tuple[int, int]]) -> Estimate | None:
+    """Errors over length, pooled, with a bootstrap over the pairs. It takes two to have one."""
+    pairs = np.array([pair for pair in counts if pair[1]])
+    if len(pairs) < 2:
+        return None
+    rng = np.random.default_rng(0)
+    errors, lengths = np.array([rng.choice(pairs, len(pairs)).sum(0) for _ in range(2000)]).T
+    low, high = np.percentile(errors / lengths, [2.5, 97.5])
+    return estimate(pairs[:, 0].sum() / pairs[:, 1].sum(), low, high)

@@ -71,6 +71,19 @@ class WhisperEncoder(AudioEncoder):
         del self.network.decoder
         return self
 
+    def up_to(self, depth: float) -> Self:
+        """Without the layers above this share of them, or the last norm's learned scale."""
+        encoder = self.network.get_encoder()
+        del encoder.layers[round(depth * len(encoder.layers)) :]
+        encoder.layer_norm = torch.nn.LayerNorm(encoder.config.d_model, elementwise_affine=False)
+        return self
+
+    @torch.inference_mode()
+    def frames(self, window: Samples) -> NDArray[np.float32]:
+        """The last layer's output, a row for each 20 ms."""
+        output = self.network.get_encoder()(self.inputs(window)).last_hidden_state
+        return np.asarray(output[0, : -(-len(window) // _WHISPER_FRAME)].float().cpu())
+
     @torch.inference_mode()
     def encode(self, window: Samples) -> tuple[torch.Tensor, Layers]:
         output = self.network.get_encoder()(self.inputs(window), output_hidden_states=True)

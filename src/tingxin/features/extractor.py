@@ -85,7 +85,7 @@ class Extractor:
             if stored := self.cache.get_json(self._measurements_key(recording), recording.subject):
                 found[recording] = Measurements(**stored)
             else:
-                waiting[recording] = path
+                waiting[recording] = path, ()
         work = partial(jobs.each_file, jobs.measured, "none")
         for recording, measured in self._run("Finding speech", work, waiting):
             self._keep_measurements(recording, measured)
@@ -96,9 +96,8 @@ class Extractor:
         self, role: Role, omitting: Mapping[Recording, Sequence[Window]]
     ) -> Arrays:
         """Every layer's mean for each recording, with the given stretches cut out."""
-        files = {r: (path, omitting[r]) for r, path in self._files(list(omitting)).items()}
-        keys = {r: self._embedding_key(role, r, omitting[r]) for r in files}
-        return self._arrays(f"Embedding ({role})", self._model(role).embed_audio, files, keys)
+        work, revision = self._model(role).embed_audio, self.checkpoints[role].revision
+        return self.derive(f"Embedding ({role})", work, ("audio", revision), omitting)
 
     def text_embeddings(self, role: Role, texts: Mapping[Recording, str]) -> Arrays:
         revision = self.checkpoints[role].revision
@@ -108,10 +107,25 @@ class Extractor:
         return self._arrays(f"Embedding ({role})", work, texts, keys, _TEXTS_A_BATCH)
 
     def egemaps(self, recordings: Sequence[Recording]) -> Arrays:
-        files, version = self._files(recordings), egemaps.opensmile_version()
-        keys = {recording: self._key("egemaps", recording, version) for recording in files}
-        work = partial(jobs.each_file, egemaps.functionals, self.denoise)
-        return self._arrays("Measuring (eGeMAPS)", work, files, keys)
+        maker, whole = ("egemaps", egemaps.opensmile_version()), dict.fromkeys(recordings, ())
+        return self.derive("Measuring (eGeMAPS)", egemaps.functionals, maker, whole)
+
+    def derive(
+        self,
+        description: str,
+        work: jobs.Work,
+        maker: tuple[str, str],
+        omitting: Mapping[Recording, Sequence[Window]],
+    ) -> Arrays:
+        """An array from each recording's audio, cached under `maker`: a kind and its version."""
+        files = {r: (path, omitting[r]) for r, path in self._files(list(omitting)).items()}
+        keys = {r: self._key(maker[0], r, maker[1], omitting[r]) for r in files}
+        return self._arrays(description, partial(jobs.each_file, work, self.denoise), files, keys)
+
+    def apply(self, description: str, work: jobs.Work, recordings: Sequence[Recording]) -> Arrays:
+        """One at a time and not cached, for results as large as the audio."""
+        files = {recording: (path, ()) for recording, path in self._files(recordings).items()}
+        return self._run(description, partial(jobs.each_file, work, self.denoise), files, 1)
 
     def _recognised(
         self, files: Mapping[Recording, Path]
@@ -128,9 +142,8 @@ class Extractor:
             subject = recording.subject
             self._keep_measurements(recording, heard.measurements)
             if heard.embedding is not None:
-                self.cache.put_array(
-                    self._embedding_key("asr", recording), subject, heard.embedding
-                )
+                key = self._key("audio", recording, revision, ())  # as `audio_embeddings` has it
+                self.cache.put_array(key, subject, heard.embedding)
             self.cache.put_json(keys[recording], subject, heard.transcript.as_json())
             yield recording, heard.transcript
 
@@ -193,8 +206,3 @@ class Extractor:
     def _measurements_key(self, recording: Recording) -> str:
         # Always of the audio as recorded: denoising would hide a noisy site from the controls.
         return digest(FEATURES_VERSION, "measurements", self.content(recording), ())
-
-    def _embedding_key(
-        self, role: Role, recording: Recording, omitted: Sequence[Window] = ()
-    ) -> str:
-        return self._key("audio", recording, self.checkpoints[role].revision, omitted)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from tingxin.audio.decode import Audio, decode
 from tingxin.audio.denoise import Denoiser, cleaned, denoised
@@ -21,8 +21,11 @@ if TYPE_CHECKING:
     from tingxin.features.encoders import Layers
 
 _SECONDS_IN_MEMORY = 600
-_loaded: dict[Model, Any] = {}  # one at a time, so that memory is the largest model's
+_loaded: dict[Hashable, Any] = {}  # one at a time, so that memory is the largest model's
 _busy = threading.Lock()  # a model uses every core, and the speech detector keeps state
+
+Loaded = TypeVar("Loaded")
+Work = Callable[[Audio], Any]  # it returns an UnreadableError for audio that it cannot use
 
 
 @dataclass(frozen=True)
@@ -48,19 +51,9 @@ class Model:
                 results += (next(heard) if isinstance(audio, Audio) else audio for audio in group)
         return results
 
-    def embed_audio(
-        self, files: Sequence[tuple[Path, Sequence[Window]]]
-    ) -> list[Layers | UnreadableError]:
-        """Of each file, with the given stretches cut out."""
-        with _busy:
-            return [
-                self._load().embed(cut_out(audio.samples, omitted))
-                if isinstance(audio, Audio)
-                else audio
-                for audio, (_, omitted) in zip(
-                    _decoded([path for path, _ in files], self.denoise), files, strict=True
-                )
-            ]
+    def embed_audio(self, audio: Audio) -> Layers:
+        layers: Layers = self._load().embed(audio.samples)
+        return layers
 
     def embed_texts(self, texts: Sequence[str]) -> list[Layers]:
         with _busy:
@@ -76,10 +69,7 @@ class Model:
             yield Heard(transcript, measure(audio, clean.recorded_speech), layers)
 
     def _load(self) -> Any:
-        if self not in _loaded:
-            unload()
-            _loaded[self] = self._build()
-        return _loaded[self]
+        return held(self, self._build)
 
     def _build(self) -> Any:
         import torch
@@ -105,15 +95,29 @@ class Model:
         return encoder.encode, lambda frames, seconds: decoder.decode(torch.cat(frames), seconds)
 
 
+def held(model: Hashable, load: Callable[[], Loaded]) -> Loaded:
+    """What `load` gives, kept until another model is asked for."""
+    if model not in _loaded:
+        unload()
+        _loaded[model] = load()
+    return cast(Loaded, _loaded[model])
+
+
 def unload() -> None:
     _loaded.clear()
 
 
-def each_file(work: Callable[[Audio], Any], denoise: Denoiser, paths: Sequence[Path]) -> list[Any]:
-    """For work that needs no checkpoint."""
+def each_file(
+    work: Work, denoise: Denoiser, files: Sequence[tuple[Path, Sequence[Window]]]
+) -> list[Any]:
+    """What `work` makes of each file, with the given stretches cut out."""
+    decoded = _decoded([path for path, _ in files], denoise)
     with _busy:
         return [
-            work(audio) if isinstance(audio, Audio) else audio for audio in _decoded(paths, denoise)
+            work(replace(audio, samples=cut_out(audio.samples, omitted)))
+            if isinstance(audio, Audio)
+            else audio
+            for audio, (_, omitted) in zip(decoded, files, strict=True)
         ]
 
 
@@ -127,7 +131,7 @@ def _fitting_memory(
     group: list[Audio | UnreadableError] = []
     for audio in decoded:
         group.append(audio)
-        if sum(held.seconds for held in group if isinstance(held, Audio)) >= _SECONDS_IN_MEMORY:
+        if sum(one.seconds for one in group if isinstance(one, Audio)) >= _SECONDS_IN_MEMORY:
             yield group
             group = []
     yield group

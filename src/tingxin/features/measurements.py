@@ -10,6 +10,8 @@ from tingxin.audio.speech import Speech
 from tingxin.audio.windows import Window
 from tingxin.cohort.subjects import Recording
 
+NO_SPEECH = "no speech was found"
+CUT_OFF = "the audio file is cut off or damaged, so only part of it was heard"
 _CONTOUR_POINTS = 96
 _SAME_LENGTH_SECONDS = 0.2  # lossy codecs pad a little
 _SAME_CONTOUR = 0.99
@@ -25,6 +27,10 @@ class Measurements:
     channels: int
     sample_rate: int
     contour: list[float]  # loudness over time, centred and of unit length
+
+    @property
+    def faults(self) -> list[str]:
+        return [CUT_OFF] * self.cut_off + [NO_SPEECH] * (not self.has_speech)
 
 
 def measure(audio: Audio, speech: Speech) -> Measurements:

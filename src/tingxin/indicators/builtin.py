@@ -1,7 +1,6 @@
 """The built-in reader: a small tagger that runs on this machine."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +17,7 @@ from tingxin.runtime.checkpoints import Checkpoint, fetch
 from tingxin.runtime.progress import progress
 from tingxin.text.normalise import has_han
 from tingxin.text.spans import Span, clauses, merged, trimmed, without
+from tingxin.text.words import is_chinese_or_english
 
 FOLDER = Path(__file__).with_name("weights")
 OUTPUTS = [*(indicator.name for indicator in BUILT_IN), "interviewer"]
@@ -166,8 +166,6 @@ def _doubt(words: str) -> str | None:
     """Why finding nothing in these words would not mean that nothing is there."""
     if not words:
         return "the subject said no words"
-    letters = [character for character in words if character.isalpha()]
-    known = sum(unicodedata.name(c, "").startswith(("CJK", "LATIN", "FULLWIDTH")) for c in letters)
-    if known < 0.6 * len(letters):
+    if not is_chinese_or_english(words):
         return "the built-in reader knows only Chinese and English"
     return None

@@ -21,6 +21,7 @@ from tingxin.files import (
     read_json,
     replacing,
     write_json,
+    write_text,
 )
 from tingxin.learn.branch import Branch
 from tingxin.learn.heads.base import Floats, Weights, Workshop
@@ -31,6 +32,8 @@ from tingxin.runtime.checkpoints import Role
 
 FORMAT = 2  # 2 added `denoise`
 MANIFEST = "model.json"
+_RETRAIN = "NEEDS-RETRAINING.txt"
+_RETRAIN_NOTE = "This model needs retraining: a subject that it was trained on has withdrawn."
 
 
 class PinnedCheckpoint(Strict):
@@ -120,6 +123,7 @@ class SavedModel:
         write_json(folder / MANIFEST, self.manifest.model_dump() | {"weights_sha256": checksum})
         for path in set(folder.glob("weights-*.safetensors")) - {current}:
             path.unlink()
+        (folder / _RETRAIN).unlink(missing_ok=True)
 
     @classmethod
     def load(cls, folder: Path) -> "SavedModel":
@@ -135,6 +139,10 @@ class SavedModel:
             )
         checksum = str(data.pop("weights_sha256", ""))
         manifest = parse(Manifest, data, folder / MANIFEST)
+        if (folder / _RETRAIN).exists():  # said wherever the model's performance is
+            note = f"{_RETRAIN_NOTE} {manifest.performance.note}"
+            performance = manifest.performance.model_copy(update={"note": note})
+            manifest = manifest.model_copy(update={"performance": performance})
         path = _weights_path(folder, checksum)
         if not (checksum.isalnum() and path.is_file() and file_digest(path) == checksum):
             raise TingxinError(f"The weights in {folder} are missing or damaged. Copy it again.")
@@ -148,6 +156,10 @@ class SavedModel:
             for index, branch in enumerate(manifest.branches)
         }
         return cls(manifest, weights)
+
+
+def mark_for_retraining(folder: Path) -> None:
+    write_text(folder / _RETRAIN, f"{_RETRAIN_NOTE} Run `tingxin study` again in its folder.\n")
 
 
 def _read_arrays(path: Path) -> Weights:

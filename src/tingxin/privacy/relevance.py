@@ -47,8 +47,8 @@ VERSION = digest(
 
 def passage_verdict(spoken: Spoken) -> Verdict:
     """Half of the passage will do, and so will less if little else is said."""
-    passage, said = spoken.task.passage, spoken.own_words
-    if closest(*sorted([passage, said], key=len), _PASSAGE_SIMILARITY):
+    shorter, longer = sorted([spoken.task.passage, spoken.own_words], key=len)
+    if closest(shorter, longer, _PASSAGE_SIMILARITY):
         return Verdict(RELEVANCE, "passed")
     return Verdict(RELEVANCE, "failed", "the words are not those of the passage")
 

@@ -1,6 +1,5 @@
 """The report and the model card."""
 
-import base64
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from tingxin.learn.recipe import is_vote
 from tingxin.learn.saved import Manifest
 from tingxin.report import wording
 from tingxin.report.figures_as_text import interval, p_value
-from tingxin.report.plots import plots
+from tingxin.report.plots import as_images, plots
 from tingxin.report.tables import write_tables
 
 _TEMPLATES = Environment(
@@ -38,10 +37,10 @@ def write_report(
 ) -> None:
     """report.html, which needs no other file, and its tables and plots for reuse."""
     write_tables(folder / "tables", results)
-    images = {}
-    for name, svg in plots(results, experiment).items():
+    drawn = plots(results, experiment)
+    for name, svg in drawn.items():
         write_text(folder / "plots" / f"{name}.svg", svg)
-        images[name] = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+    images = as_images(drawn)
     page = _render("report.html", results, experiment, images=images, statistics=statistics)
     write_text(folder / "report.html", page)
 
@@ -52,16 +51,20 @@ def write_model_card(
     write_text(path, _render("model-card.md", results, experiment, manifest=manifest))
 
 
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(wording=wording, **values)
+
+
 def _render(template: str, results: dict[str, Any], experiment: Experiment, **more: Any) -> str:
     parts = {CROSS_VALIDATION: results["cv"], **results["holdout"]}
-    return _TEMPLATES.get_template(template).render(
+    return render(
+        template,
         results=results,
         made=results["provenance"],
         plan=experiment.plan,
         parts={part: rows for part, rows in parts.items() if rows},
         basis=part_of(results, results["basis"]),
         methods=wording.methods(results, experiment),
-        wording=wording,
         metrics=METRICS,
         controls=CONTROL_TITLES,
         alpha=ALPHA,

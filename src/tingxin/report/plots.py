@@ -1,14 +1,16 @@
 """Plots, as SVG."""
 
+import base64
 import io
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 from sklearn.metrics import roc_curve
 
 from tingxin.evaluate.controls import CONTROL_TITLES, MAJORITY
@@ -43,6 +45,35 @@ def plots(results: dict[str, Any], experiment: Experiment) -> dict[str, str]:
             "calibration": _svg(_calibration(scored[ENSEMBLE])),
             "confusion": _svg(_confusion(scored[ENSEMBLE])),
         }
+
+
+def voice_plots(points: Sequence[Sequence[Sequence[float]]]) -> dict[str, str]:
+    """`points` has each recording's place before and after conversion."""
+    if not points:
+        return {}
+    pairs = np.array(points)
+    with matplotlib.rc_context(_STYLE):
+        few = np.random.default_rng(0).permutation(pairs)[:10]
+        joined = _voices(few)
+        joined.plot(*few.T, color=_FAINT, lw=1, zorder=0)
+        return {"voices": _svg(_voices(pairs)), "pairs": _svg(joined)}
+
+
+def as_images(drawn: Mapping[str, str]) -> dict[str, str]:
+    """Addresses that hold the plots, so that a page needs no other file."""
+    return {
+        name: f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+        for name, svg in drawn.items()
+    }
+
+
+def _voices(pairs: NDArray[np.float64]) -> Axes:
+    axes = _axes(4.4, 3.4)
+    axes.scatter(*pairs[:, 0].T, s=16, c=_ACCENT, alpha=0.7, lw=0, label="Original")
+    axes.scatter(*pairs[:, 1].T, s=20, c=_CONTROL, marker="^", alpha=0.7, lw=0, label="Converted")
+    axes.set(xticks=[], yticks=[])
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
+    return axes
 
 
 def _axes(width: float = 3.1, height: float = 3.1) -> Axes:

@@ -1,14 +1,11 @@
 """Recordings as WAV, which every browser can play and seek in. None is written to disk."""
 
-import io
-import wave
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
-from tingxin.audio.decode import SAMPLE_RATE, decode
+from tingxin.audio.decode import decode
+from tingxin.audio.wav import wav_bytes
 from tingxin.errors import UnreadableError
 from tingxin.files import file_digest
 from tingxin.review.cases import Recording
@@ -45,9 +42,4 @@ def _digest(path: Path, _version: tuple[int, int, int]) -> str:
 
 @lru_cache(maxsize=6)  # a browser asks for a new range at every seek
 def _wav(path: Path, _sha256: str) -> bytes:
-    samples = np.clip(decode(path).samples, -1, 1)
-    buffer = io.BytesIO()
-    with wave.open(buffer, "wb") as file:
-        file.setparams((1, 2, SAMPLE_RATE, len(samples), "NONE", ""))
-        file.writeframes((samples * 32767).astype(np.int16).tobytes())
-    return buffer.getvalue()
+    return wav_bytes(decode(path).samples)

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tingxin.files import digest, private_folder, write_bytes
+from tingxin.files import digest, leftovers, private_folder, write_bytes
+
+TRAINING = "training"  # the folder in a cache where fine-tuning keeps its progress
 
 
 class Cache:
@@ -63,6 +65,18 @@ class Cache:
             for parent in (marker.parent.parent, marker.parent):
                 parent.mkdir(mode=0o700, exist_ok=True)
             marker.touch(0o600)
+
+
+def is_cache(folder: Path) -> bool:
+    return (folder / "subjects").is_dir() and (folder / "entries").is_dir()
+
+
+def files_of(folder: Path, subject: str) -> list[Path]:
+    """A subject's entries, whole or half written, and last the record that they are theirs."""
+    if not (owned := _owned(folder, subject)).exists():
+        return []
+    entries = [folder / "entries" / f"{marker.name}.npz" for marker in owned.iterdir()]
+    return [*entries, *(part for entry in entries for part in leftovers(entry)), owned]
 
 
 def _owned(folder: Path, subject: str) -> Path:

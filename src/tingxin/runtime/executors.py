@@ -38,7 +38,7 @@ class Cluster:
         from distributed import KilledWorker, as_completed
 
         with self._connect() as client:
-            waiting, running, index_of = enumerate(batches), as_completed(), {}
+            waiting, running, index_of = enumerate(batches), as_completed(loop=client.loop), {}
 
             def top_up() -> None:
                 # Few at a time, so that results never pile up and spill onto a worker's disk.

@@ -7,8 +7,6 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from tingxin.audio.decode import SAMPLE_RATE
-from tingxin.audio.windows import Window
 from tingxin.cohort.subjects import Recording
 from tingxin.errors import TingxinError
 from tingxin.features.extractor import Extractor
@@ -73,7 +71,7 @@ def _features(
     role = cast(Role, branch.feature)
     if role in AUDIO_ROLES:
         masked = branch.speakers == "subject"
-        omitting = {r: _interviewer_audio(r, hearing) if masked else [] for r in recordings}
+        omitting = {r: hearing.interviewer_audio(r) if masked else [] for r in recordings}
         return extractor.audio_embeddings(role, omitting)
     if role in TEXT_ROLES:
         return extractor.text_embeddings(role, {r: text(r) for r in recordings})
@@ -111,13 +109,3 @@ def _layer(layers: NDArray[np.float32], layer: Layer, branch: str) -> NDArray[np
     if index > depth:
         raise TingxinError(f"{branch} asks for layer {index}; its encoder has {depth}.")
     return np.array(layers[index])
-
-
-def _interviewer_audio(recording: Recording, hearing: Hearing) -> list[Window]:
-    if recording not in hearing.transcripts:
-        return []
-    return [
-        Window(max(round(start * SAMPLE_RATE), 0), max(round(end * SAMPLE_RATE), 0))
-        for span in hearing.built_in[recording].interviewer
-        for start, end in hearing.transcripts[recording].estimated_times(span)
-    ]

@@ -10,7 +10,8 @@ from tingxin.cohort.subjects import Problem, Recording
 from tingxin.files import PathLike, replacing, write_jsonl
 from tingxin.runtime.checkpoints import AUDIO_ROLES, TEXT_ROLES, Role
 from tingxin.text.transcript import Transcript
-from tingxin.workflows.options import DEFAULTS, Options, as_path, output_folder, recognition_roles
+from tingxin.workflows.options import DEFAULTS, Options, as_path, recognition_roles
+from tingxin.workflows.output import output_folder, without_withdrawn
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,12 @@ class Extraction:
 
 def extract(cohort: PathLike, out: PathLike, *, options: Options = DEFAULTS) -> Extraction:
     """Write transcripts.jsonl, and features/{role}.npz for every encoder of the model set."""
-    data = load_cohort(Path(cohort), as_path(options.protocol))
+    data = without_withdrawn(load_cohort(Path(cohort), as_path(options.protocol)), out)
     recordings, names = data.recordings, options.model_names()
     has_audio = any(recording.audio for recording in recordings)
     encoders = [role for role in (*AUDIO_ROLES * has_audio, *TEXT_ROLES) if role in names]
     checkpoints = options.fetch([*recognition_roles(data), *encoders])
-    with output_folder(out, data) as folder:
+    with output_folder(out, data, options) as folder:
         extractor = options.extractor(checkpoints, options.open_cache(folder), data.protocol)
         transcripts = extractor.transcripts(recordings)
         write_jsonl(
@@ -61,7 +62,12 @@ def extract(cohort: PathLike, out: PathLike, *, options: Options = DEFAULTS) -> 
                     embedding=np.array([vectors[recording] for recording in rows], np.float32),
                 )
         gaps = [Problem(r.subject, r.task, said.gap) for r, said in transcripts.items() if said.gap]
-        problems = [*data.problems, *extractor.problems, *gaps]
+        faults = [
+            Problem(recording.subject, recording.task, fault)
+            for recording, measured in extractor.measurements(recordings).items()
+            for fault in measured.faults
+        ]
+        problems = [*data.problems, *extractor.problems, *gaps, *faults]
         write_jsonl(folder / "problems.jsonl", map(asdict, problems))
         return Extraction(
             folder, transcripts, {role: features[role] for role in encoders}, problems

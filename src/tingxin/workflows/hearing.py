@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from tingxin.audio.decode import SAMPLE_RATE
+from tingxin.audio.windows import Window
 from tingxin.cohort.subjects import Cohort, Problem, Recording
 from tingxin.features.extractor import Extractor
-from tingxin.features.measurements import Measurements
+from tingxin.features.measurements import CUT_OFF, NO_SPEECH, Measurements
 from tingxin.indicators.interviewer import as_answer
 from tingxin.indicators.reading import Answer, Reader, Reading
 from tingxin.text.spans import without
 from tingxin.text.transcript import Transcript
 
-NO_SPEECH = "no speech was found"
 NO_WORDS = "none of the subject's words were found"
-CUT_OFF = "the audio file is cut off or damaged, so only part of it was heard"
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,15 @@ class Hearing:
 
     def has_speech(self, recording: Recording) -> bool:
         return recording in self.measurements and self.measurements[recording].has_speech
+
+    def interviewer_audio(self, recording: Recording) -> list[Window]:
+        if recording not in self.transcripts:
+            return []
+        return [
+            Window(max(round(start * SAMPLE_RATE), 0), max(round(end * SAMPLE_RATE), 0))
+            for span in self.built_in[recording].interviewer
+            for start, end in self.transcripts[recording].estimated_times(span)
+        ]
 
     def lapse(self, recording: Recording) -> str | None:
         """Why words that were said may be missing from the transcript."""

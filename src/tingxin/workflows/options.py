@@ -1,20 +1,17 @@
 """Settings that several workflows share, and the tools that they describe."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
-
-from filelock import FileLock, Timeout
 
 from tingxin.audio.denoise import Denoiser, check_denoiser
 from tingxin.cohort.protocol import Protocol
 from tingxin.cohort.subjects import Cohort
 from tingxin.errors import TingxinError
 from tingxin.features.extractor import Extractor
-from tingxin.files import PathLike, private_folder
+from tingxin.files import PathLike
 from tingxin.indicators.definitions import Indicator, load_indicators
 from tingxin.indicators.llm.endpoint import Endpoint
 from tingxin.indicators.reading import Reader
@@ -84,25 +81,12 @@ def listed(paths: PathLike | Sequence[PathLike]) -> Sequence[PathLike]:
     return [paths] if isinstance(paths, str | os.PathLike) else paths
 
 
+def recording_files(paths: PathLike | Sequence[PathLike]) -> list[Path]:
+    files = [Path(path) for path in listed(paths)]
+    if absent := [file for file in files if not file.is_file()]:
+        raise TingxinError(f"{absent[0]} is not a file. Expected a recording.")
+    return files
+
+
 def recognition_roles(cohort: Cohort) -> list[Role]:
     return ["asr"] if any(not recording.transcript for recording in cohort.recordings) else []
-
-
-@contextmanager
-def output_folder(out: PathLike, cohort: Cohort) -> Iterator[Path]:
-    """An owner-only folder that no other command is writing to."""
-    folder = Path(out)
-    inputs = {path.parent for r in cohort.recordings for path in (r.audio, r.transcript) if path}
-    if cohort.root and folder.resolve() in {path.resolve() for path in (cohort.root, *inputs)}:
-        raise TingxinError(
-            f"{folder} holds the cohort, which is never written to. Use a new folder."
-        )
-    lock = FileLock(private_folder(folder) / ".lock", mode=0o600)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise TingxinError(f"Another command is writing to {folder}. Wait for it to end.") from None
-    try:
-        yield folder
-    finally:
-        lock.release()

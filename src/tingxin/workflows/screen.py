@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from tingxin.cohort.kinds import kind_of
 from tingxin.cohort.layout import UNNAMED_TASK
 from tingxin.cohort.load import load_cohort, loose_cohort
 from tingxin.cohort.protocol import SW1, Protocol, load_protocol
 from tingxin.cohort.subjects import Cohort, Problem, Subject
-from tingxin.cohort.table import TABLE_SUFFIXES
 from tingxin.errors import TingxinError
 from tingxin.features.extractor import FEATURES_VERSION, Extractor
 from tingxin.files import PathLike, write_jsonl
@@ -31,9 +31,9 @@ from tingxin.workflows.options import (
     Options,
     as_path,
     listed,
-    output_folder,
     recognition_roles,
 )
+from tingxin.workflows.output import output_folder, without_withdrawn
 from tingxin.workflows.screening import Score, Screened, screen_subjects
 
 NO_SCORE = "no score, since no branch of the model has anything to go on"
@@ -60,13 +60,14 @@ def screen(
     manifest = saved.manifest if saved else None
     options = _with_denoiser(options, manifest) if manifest else options
     cohort = _load(source, as_path(options.protocol), manifest.protocol if manifest else SW1)
+    cohort = without_withdrawn(cohort, out)
     roles = recognition_roles(cohort)
     if manifest:
         cohort = _with_named_tasks(cohort, manifest)
         checkpoints = _pinned(manifest, roles, options)
     else:
         checkpoints = options.fetch(roles)
-    with output_folder(out, cohort) as folder:
+    with output_folder(out, cohort, options) as folder:
         cache = options.open_cache(folder)
         llm, built_in = options.llm_reader(cache), BuiltInReader(cache, options.device).fetch()
         if manifest:
@@ -122,7 +123,7 @@ def _load(source: PathLike | Sequence[PathLike], protocol: Path | None, base: Pr
     paths = [Path(path) for path in listed(source)]
     if not paths:
         raise TingxinError("There is nothing to screen. Give a cohort or recordings.")
-    if len(paths) == 1 and (not paths[0].is_file() or paths[0].suffix.lower() in TABLE_SUFFIXES):
+    if len(paths) == 1 and (not paths[0].is_file() or kind_of(paths[0]) == "table"):
         return load_cohort(paths[0], protocol, base)
     return loose_cohort(paths, load_protocol(protocol, base))
 

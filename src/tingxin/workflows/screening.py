@@ -7,13 +7,14 @@ from typing import Any
 
 from tingxin.cohort.load import MISSING
 from tingxin.cohort.subjects import Problem, Recording, Subject
+from tingxin.features.measurements import CUT_OFF, NO_SPEECH
 from tingxin.indicators.builtin import LANGUAGES
 from tingxin.indicators.definitions import BUILT_IN, Indicator
 from tingxin.indicators.reading import Finding
 from tingxin.learn.saved import Performance
 from tingxin.text.locate import closest
 from tingxin.text.spans import Span, sentences
-from tingxin.workflows.hearing import CUT_OFF, NO_SPEECH, NO_WORDS, Hearing
+from tingxin.workflows.hearing import NO_WORDS, Hearing
 
 _CONTEXT = 60  # characters either side of a quote, where a sentence runs on
 _PASSAGE_SIMILARITY = 0.6

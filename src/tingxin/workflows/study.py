@@ -22,10 +22,12 @@ from tingxin.learn.heads.base import Workshop
 from tingxin.learn.recipe import Plan, Recipe, load_recipe, plan_for
 from tingxin.learn.saved import Performance
 from tingxin.learn.system import Inputs
+from tingxin.runtime.cache import TRAINING
 from tingxin.runtime.checkpoints import Role
 from tingxin.workflows.branch_inputs import branch_inputs
 from tingxin.workflows.hearing import hear
-from tingxin.workflows.options import DEFAULTS, Options, as_path, output_folder, recognition_roles
+from tingxin.workflows.options import DEFAULTS, Options, as_path, recognition_roles
+from tingxin.workflows.output import output_folder, without_withdrawn
 from tingxin.workflows.screening import Screened
 from tingxin.workflows.study_checks import check_task_names, shared_audio, unused_subjects
 from tingxin.workflows.study_outputs import provenance, write_study
@@ -58,7 +60,7 @@ def study(
         raise TingxinError(f"The prevalence is {prevalence}. Expected a share, such as 0.05.")
     if not 0 <= seed < 2**32:
         raise TingxinError(f"The seed is {seed}. Expected a whole number from 0 to {2**32 - 1}.")
-    data = load_cohort(Path(cohort), as_path(options.protocol))
+    data = without_withdrawn(load_cohort(Path(cohort), as_path(options.protocol)), out)
     data = with_split(data, seed) if split else data
     method = load_recipe(str(recipe))
     options = replace(options, denoise=options.denoise or method.denoiser())
@@ -68,7 +70,7 @@ def study(
     plan = _plan(method, data, options)
     roles = [*recognition_roles(data), *(role for b in plan.branches for role in b.roles)]
     checkpoints = options.fetch(list(dict.fromkeys(roles)))
-    with output_folder(out, data) as folder:
+    with output_folder(out, data, options) as folder:
         cache = options.open_cache(folder)
         llm, built_in = options.llm_reader(cache), BuiltInReader(cache, options.device).fetch()
         extractor = options.extractor(checkpoints, cache, data.protocol)
@@ -80,7 +82,7 @@ def study(
         usable = {subject for name in plan.votes[-1].members for subject in inputs[name].row_of}
         design = make_design(data.subjects, usable, cross_validate, seed, group_by_site)
 
-        workshop = Workshop(checkpoints, options.device, cache.folder and cache.folder / "training")
+        workshop = Workshop(checkpoints, options.device, cache.folder and cache.folder / TRAINING)
         heads = {b.name: b.new_head(seed).working_in(workshop) for b in plan.branches}
         inputs |= control_inputs(data.subjects, hearing.measurements, hearing.transcripts)
         experiment = run_experiment(plan, design, heads | control_heads(design.training), inputs)

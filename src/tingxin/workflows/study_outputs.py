@@ -54,7 +54,7 @@ def provenance(
             s.id,
             s.label,
             s.gender,
-            s.age,
+            s.age_band if s.age is None else s.age,
             s.split,
             s.site,
             {t: content(r) for t, r in s.recordings.items()},

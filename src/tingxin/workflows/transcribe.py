@@ -1,17 +1,16 @@
 """`transcribe`: recordings to text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
-from tingxin.cohort.layout import UNNAMED_TASK
+from tingxin.cohort.layout import unlisted_owner
 from tingxin.cohort.protocol import load_protocol
 from tingxin.cohort.subjects import Recording
-from tingxin.errors import TingxinError
+from tingxin.features.measurements import CUT_OFF
 from tingxin.files import PathLike
 from tingxin.text.transcript import Transcript
-from tingxin.workflows.options import DEFAULTS, Options, as_path, listed
+from tingxin.workflows.options import DEFAULTS, Options, as_path, listed, recording_files
 
 
 @dataclass(frozen=True)
@@ -31,13 +30,15 @@ def transcribe(
 ) -> list[Transcribed]:
     """A result for each file, in order. Nothing is kept unless `options.cache` is set."""
     given = listed(paths)
-    files = [Path(path) for path in given]
-    if absent := [file for file in files if not file.is_file()]:
-        raise TingxinError(f"{absent[0]} is not a file. Expected a recording.")
+    files = recording_files(given)
     protocol = load_protocol(as_path(options.protocol))
     extractor = options.extractor(options.fetch(["asr"]), options.open_cache(), protocol)
-    recordings = [Recording(file.stem, UNNAMED_TASK, file) for file in files]
+    # Under the subject whom each path names, so that `forget` finds what the cache keeps.
+    recordings = [Recording(*unlisted_owner(file, protocol, False), file) for file in files]
     transcripts = extractor.transcripts(list(dict.fromkeys(recordings)))
+    for recording, measured in extractor.measurements(list(transcripts)).items():
+        if measured.cut_off:
+            transcripts[recording] = replace(transcripts[recording], gap=CUT_OFF)
     return [
         Transcribed(str(path), transcripts.get(recording), extractor.unreadable.get(recording))
         for path, recording in zip(given, recordings, strict=True)

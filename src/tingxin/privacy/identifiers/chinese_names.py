@@ -115,7 +115,7 @@ def _is_full_name(candidate: _Candidate) -> bool:
 def _is_short_name(candidate: _Candidate) -> bool:
     """A nickname such as 小杰 or 婷婷, or a given name such as 子涵."""
     name, tag, _, as_a_person = candidate
-    first, second = name
+    first, second = name[0], name[1]
     unlike_a_word = not tag or tag.startswith("nr")
     if first in "小阿老":
         if second in _CLEAR_SURNAMES or (first != "老" and second in _RARE):

@@ -1,0 +1,108 @@
+"""Whether recordings can be traced to their speakers by voice."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import hypergeom
+from sklearn.metrics import roc_curve
+
+from tingxin.cohort.subjects import Recording
+from tingxin.privacy.verdict import Verdict
+
+LINEUP = 30  # speakers; a match rate means nothing without the number to choose from
+FEWEST_SPEAKERS = 10  # with fewer, ranks and error rates are mostly luck
+_IMPOSTORS = 200  # scores kept for each recording, so that memory grows in proportion
+
+Voices = Mapping[Recording, NDArray[np.float32]]  # speaker embeddings, of unit length
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One recording, compared with each speaker's known voice."""
+
+    own: float  # cosine with its own speaker
+    closer: int  # other speakers who score as high
+    impostors: NDArray[np.float32]  # cosines with other speakers
+    independent: bool  # its speaker is known from other recordings, not from this very one
+
+
+@dataclass(frozen=True)
+class Linkage:
+    speakers: int
+    trials: Mapping[Recording, Trial]
+
+    @property
+    def independent(self) -> "Linkage":
+        return Linkage(self.speakers, {r: t for r, t in self.trials.items() if t.independent})
+
+    @property
+    def lineup(self) -> int:
+        return min(LINEUP, self.speakers)
+
+    def match_rate(self) -> float:
+        """How often the closest voice of a random line-up is the recording's own speaker."""
+        closer = [trial.closer for trial in self.trials.values()]
+        return float(hypergeom.pmf(0, self.speakers - 1, closer, self.lineup - 1).mean())
+
+    def equal_error(self) -> tuple[float, float]:
+        """The rate at which false matches equal missed ones, and the cosine that gives it."""
+        own = [trial.own for trial in self.trials.values()]
+        scores = np.concatenate([own, *(trial.impostors for trial in self.trials.values())])
+        false, true, cosines = roc_curve(
+            np.arange(len(scores)) < len(own), scores, drop_intermediate=False
+        )
+        balanced = 1 + np.abs(false + true - 1)[1:].argmin()  # the first cosine is infinite
+        return float(false[balanced] + 1 - true[balanced]) / 2, float(cosines[balanced])
+
+
+def link(unknown: Voices, known: Voices) -> Linkage:
+    """Each unknown recording against each speaker's mean, which leaves out that same recording."""
+    totals: dict[str, NDArray[np.float32]] = defaultdict(lambda: np.zeros(1, np.float32))
+    for recording, voice in known.items():
+        totals[recording.subject] = totals[recording.subject] + voice
+    place = {subject: index for index, subject in enumerate(totals)}
+    speakers = np.array([_unit(total) for total in totals.values()])
+    rng, trials = np.random.default_rng(0), {}
+    for recording, voice in unknown.items():
+        if recording not in known:
+            continue
+        rest = totals[recording.subject] - known[recording]
+        own = float(voice @ (_unit(rest) if rest.any() else known[recording]))
+        others = np.delete(speakers @ voice, place[recording.subject])
+        sample = rng.choice(others, min(_IMPOSTORS, len(others)), replace=False)
+        trials[recording] = Trial(own, int((others >= own).sum()), sample, bool(rest.any()))
+    return Linkage(len(speakers), trials)
+
+
+def match_threshold(originals: Linkage, usual: float | None) -> float | None:
+    """The stricter of the speaker model's usual threshold and the one that this cohort gives."""
+    fair, thresholds = originals.independent, [] if usual is None else [usual]
+    if len({recording.subject for recording in fair.trials}) >= FEWEST_SPEAKERS:
+        thresholds.append(fair.equal_error()[1])
+    return min(thresholds, default=None)
+
+
+def voice_verdict(recording: Recording, converted: Linkage, threshold: float | None) -> Verdict:
+    trial, can_rank = converted.trials.get(recording), converted.speakers >= FEWEST_SPEAKERS
+    if trial is None:
+        return Verdict("voice", "unknown", "the speaker model found too little speech to compare")
+    if threshold is not None and trial.own >= threshold:
+        how = f"similarity {trial.own:.2f}, threshold {threshold:.2f}"
+    elif can_rank and trial.closer < max(converted.speakers // LINEUP, 1):
+        how = f"ranked {trial.closer + 1} of {converted.speakers} voices"
+    elif threshold is None and not can_rank:
+        return Verdict(
+            "voice",
+            "unknown",
+            f"this speaker model has no known threshold, so it needs {FEWEST_SPEAKERS} speakers",
+        )
+    else:
+        return Verdict("voice", "passed")
+    return Verdict("voice", "failed", f"still matches its speaker ({how})")
+
+
+def _unit(vector: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.asarray(vector / np.linalg.norm(vector), np.float32)
