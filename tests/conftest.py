@@ -5,7 +5,9 @@ from hypothesis import settings
 
 import tingxin
 from tests import tiny
+from tests.cohorts import DEMO
 from tests.keywords import use_keywords
+from tingxin.privacy import retrieval
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -16,6 +18,14 @@ def keyword_tagger(request, monkeypatch):
     """Only tests marked `weights` or `system` run the real reader's network."""
     if not any(map(request.node.get_closest_marker, ("weights", "system"))):
         use_keywords(monkeypatch)
+
+
+@pytest.fixture
+def short_pool(monkeypatch, tmp_path_factory):
+    """Seconds of voice for the converter, analysed into a folder of the tests' own."""
+    monkeypatch.setattr(retrieval, "POOL", [DEMO / "18" / "ED.opus"])
+    assets = tmp_path_factory.getbasetemp() / "assets"
+    monkeypatch.setattr("huggingface_hub.cached_assets_path", lambda *_: assets)
 
 
 @pytest.fixture(scope="session")

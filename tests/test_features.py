@@ -10,7 +10,7 @@ import torch
 import transformers as hub
 
 import tingxin
-from tests.cohorts import CHARACTERS, DEMO, lines, speech, write
+from tests.cohorts import CHARACTERS, DEMO, copy, lines, speech, write
 from tingxin.audio.decode import decode
 from tingxin.audio.speech import detect_speech
 from tingxin.cohort.subjects import Recording
@@ -167,5 +167,10 @@ def test_transcribe_keeps_order_and_nothing_on_disk(tmp_path, options, monkeypat
     assert len(list(tmp_path.iterdir())) == 2
 
 
-def test_networks_never_fetch_kernels(checkpoints):
-    assert not TextEncoder(fetch("bert", checkpoints["bert"]), CPU).network.use_kernels
+@pytest.mark.parametrize("key", ["attn_implementation", "_attn_implementation"])
+def test_networks_never_fetch_kernels(checkpoints, tmp_path, monkeypatch, key):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    config = copy(checkpoints["bert"], tmp_path / "bert") / "config.json"
+    config.write_bytes(config.read_bytes().replace(b"{", f'{{"{key}": "some/kernel",'.encode(), 1))
+    network = TextEncoder(fetch("bert", str(config.parent)), CPU).network
+    assert (network.use_kernels, network.config._attn_implementation) == (False, "sdpa")

@@ -54,6 +54,16 @@ def xlsr(folder):
     hub.Wav2Vec2FeatureExtractor(return_attention_mask=True).save_pretrained(folder)
 
 
+def x_vectors(folder):
+    """As microsoft/wavlm-base-plus-sv."""
+    torch.manual_seed(0)
+    head = {"tdnn_dim": (8, 8), "tdnn_kernel": (3, 1), "tdnn_dilation": (1, 1)}
+    config = hub.WavLMConfig(**WAVEFORM, **head, xvector_output_dim=8, use_weighted_layer_sum=True)
+    hub.WavLMForXVector(config).save_pretrained(folder)
+    hub.Wav2Vec2FeatureExtractor(do_normalize=False).save_pretrained(folder)
+    return str(folder)
+
+
 def hubert(folder):
     """A CTC checkpoint."""
     hub.HubertForCTC(hub.HubertConfig(**WAVEFORM)).save_pretrained(folder)

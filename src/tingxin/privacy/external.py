@@ -46,7 +46,7 @@ class ExternalConverter:
         found = shutil.which(folder / program) or shutil.which(program)
         if found is None:
             raise TingxinError(f"{path}: no program {program!r} is in {folder} or on the PATH.")
-        return cls((found, *arguments), folder, settings.timeout, scratch.absolute())
+        return cls((str(found), *arguments), folder, settings.timeout, scratch.absolute())
 
     @property
     def name(self) -> str:

@@ -69,8 +69,8 @@ def as_images(drawn: Mapping[str, str]) -> dict[str, str]:
 
 def _voices(pairs: NDArray[np.float64]) -> Axes:
     axes = _axes(4.4, 3.4)
-    axes.scatter(*pairs[:, 0].T, s=16, c=_ACCENT, alpha=0.7, lw=0, label="Original")
-    axes.scatter(*pairs[:, 1].T, s=20, c=_CONTROL, marker="^", alpha=0.7, lw=0, label="Converted")
+    axes.plot(*pairs[:, 0].T, "o", ms=4, color=_ACCENT, alpha=0.7, mew=0, label="Original")
+    axes.plot(*pairs[:, 1].T, "^", ms=4.5, color=_CONTROL, alpha=0.7, mew=0, label="Converted")
     axes.set(xticks=[], yticks=[])
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
     return axes

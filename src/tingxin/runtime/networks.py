@@ -42,7 +42,7 @@ def load_network(loader: Any, checkpoint: Checkpoint, device: torch.device) -> A
         loader,
         checkpoint,
         dtype=torch.float32,
-        attn_implementation="sdpa",
+        attn_implementation=None,  # PyTorch's own, whatever the config names
         use_kernels=False,
         output_loading_info=True,
     )

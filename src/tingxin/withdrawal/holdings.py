@@ -39,7 +39,8 @@ ROW_FILES = {
 }
 _FEATURES = [f"features/{role}.npz" for role in ROLES]
 _SUBMISSIONS = [f"submission-{split}.json" for split in ("dev", "test", "unlabelled")]
-_OTHER_FILES = ["predictions.csv", "results.json", "report.html", "recordings.csv", RECORD]
+_OTHER_FILES = ["predictions.csv", "results.json", "report.html", "tables/problems.csv"]
+_OTHER_FILES += ["recordings.csv", RECORD]
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,7 @@ def _in_study(subject: str, folder: Path) -> Iterator[Removal]:
         results = read_json(path)
         if (rest := _without(results, "problems", "subject", subject)) != results:
             yield Removal(path, "their problems", partial(write_json, path, rest))
+    yield from _lines(folder / "tables" / "problems.csv", is_theirs)
     problem_row = f'<tr><th scope="row">{escape(subject)}</th><th>'.encode()
     yield from _lines(folder / "report.html", lambda line: line.startswith(problem_row))
     for path in (folder / name for name in _SUBMISSIONS if (folder / name).exists()):
