@@ -123,7 +123,7 @@ def test_koala_without_its_key_or_its_package_stops_at_the_start(tmp_path, monke
     assert KOALA_KEY in run(*arguments, "--denoise", "koala").stderr
     monkeypatch.setenv(KOALA_KEY, KEY)
     monkeypatch.setattr(denoise.metadata, "version", absent)
-    assert ".[koala]" in run(*arguments, "--denoise", "koala").stderr
+    assert "[koala]" in run(*arguments, "--denoise", "koala").stderr
     assert not (tmp_path / "out").exists()
 
 

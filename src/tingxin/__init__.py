@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tingxin.workflows.check import check
     from tingxin.workflows.demo import demo
     from tingxin.workflows.extract import extract
+    from tingxin.workflows.fetch import fetch
     from tingxin.workflows.indicators import read_indicators, score_indicators
     from tingxin.workflows.options import Options
     from tingxin.workflows.release import release
@@ -34,6 +35,7 @@ __all__ = [
     "check",
     "demo",
     "extract",
+    "fetch",
     "forget",
     "read_indicators",
     "release",

@@ -1,7 +1,6 @@
 """Reading users' files, and writing ours privately and atomically."""
 
 import csv
-import glob
 import hashlib
 import io
 import json
@@ -24,6 +23,7 @@ PathLike = str | os.PathLike[str]
 Parsed = TypeVar("Parsed", bound=BaseModel)
 
 OUTPUT_MARKER = ".tingxin"  # in every folder we write, so that it is never read as a cohort's
+UNFINISHED = ".unfinished"  # ends the name of a hidden file or folder that is still being written
 MB = 10**6
 MAX_TEXT_BYTES = 500 * MB
 MAX_TOML_BYTES = 1 * MB
@@ -143,27 +143,36 @@ def private_folder(path: Path) -> Path:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A file to write that then takes `path`'s place, so that nobody ever sees half of it."""
+def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
+    """An owner-only file to write that then takes `path`'s place, so nobody sees half of it.
+
+    Unless it is `durable`, a power cut can still damage it.
+    """
     path.parent.mkdir(mode=0o700, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    os.close(descriptor)
+    descriptor, name = tempfile.mkstemp(UNFINISHED, f".{path.name}.", path.parent)
     temporary = Path(name)
     try:
-        yield temporary
-        temporary.chmod(0o600)
+        with os.fdopen(descriptor, "wb") as file:  # Windows renames only a closed file
+            yield temporary
+            if durable:
+                os.fsync(file)
         temporary.replace(path)
+    except OSError as error:
+        error.filename = error.filename or str(path)  # a failed write does not say where
+        raise
     finally:
         temporary.unlink(missing_ok=True)
 
 
-def leftovers(path: Path) -> list[Path]:
-    """What `replacing` left beside `path` when its process was killed."""
-    return sorted(path.parent.glob(f".{glob.escape(path.name)}.*"))
+def leftovers(folder: Path, within: str = "") -> list[Path]:
+    """What a killed process left half written."""
+    # Earlier versions gave such files no ending of their own. These are the ones with words.
+    patterns = [f".*{UNFINISHED}", ".*.jsonl.????????", ".*.npz.????????"]
+    return sorted(path for pattern in patterns for path in folder.glob(within + pattern))
 
 
-def write_bytes(path: Path, data: bytes) -> None:
-    with replacing(path) as temporary:
+def write_bytes(path: Path, data: bytes, durable: bool = True) -> None:
+    with replacing(path, durable) as temporary:
         temporary.write_bytes(data)
 
 

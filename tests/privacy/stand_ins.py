@@ -30,6 +30,8 @@ def _names(text):
 
 def use_stand_in(monkeypatch):
     for module in (relevance, exposure):
-        monkeypatch.setattr(module, "fetch", lambda _, name: Checkpoint(name, "stand-in", Path()))
+        monkeypatch.setattr(
+            module, "fetch", lambda _, name, _revision: Checkpoint(name, "stand-in", Path())
+        )
     monkeypatch.setattr(relevance, "load_embedder", lambda *_: _embed)
     monkeypatch.setattr(exposure, "load_entity_finder", lambda *_: _names)

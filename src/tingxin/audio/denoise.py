@@ -58,7 +58,9 @@ def denoiser_versions(name: Denoiser) -> dict[str, str]:
     try:
         return {} if name == "none" else {_PACKAGES[name]: metadata.version(_PACKAGES[name])}
     except metadata.PackageNotFoundError:
-        raise MissingExtraError(f"--denoise {name} needs {_PACKAGES[name]}", name) from None
+        if name != "koala":
+            raise  # the others are required, so the installation is broken
+        raise MissingExtraError("--denoise koala needs pvkoala", name) from None
 
 
 def denoised(samples: Samples, name: Denoiser) -> Samples:

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that --help is quick."""
 
+import errno
 import logging
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,14 @@ import click
 
 import tingxin
 from tingxin.cli.parsing import JSON, LLM, MODELS, OUT, PATH, PROTOCOL, SEED, SPLIT, with_options
+from tingxin.cli.process import cope_with_locale, stopping_at_ctrl_c
+
+_MAKE_ROOM = "Make room, and run the command again."
+_ADVICE = {
+    errno.ENOSPC: _MAKE_ROOM,
+    errno.EDQUOT: _MAKE_ROOM,
+    errno.EACCES: "If another program has it open, close it. Then run the command again.",
+}
 
 
 class _Stopped(click.ClickException):
@@ -15,13 +24,21 @@ class _Stopped(click.ClickException):
 
 
 class _Commands(click.Group):
+    def __call__(self, *arguments: Any, **settings: Any) -> Any:
+        cope_with_locale()
+        with stopping_at_ctrl_c():
+            return super().__call__(*arguments, **settings)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly on this one
-        except (tingxin.TingxinError, OSError) as error:
+        except tingxin.TingxinError as error:
             raise _Stopped(str(error)) from error
+        except OSError as error:
+            advice = _ADVICE.get(error.errno or 0)
+            raise _Stopped(f"{error}. {advice}" if advice else str(error)) from error
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)

@@ -36,21 +36,25 @@ _RUNNING = [
     click.option("--cache", type=PATH, metavar="DIR", help="Where model work is kept for reuse."),
     click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto"),
 ]
+MODEL_SET = click.option(
+    "--models", default="compact", metavar="SET", help="compact (default), paper or a TOML file."
+)
+CHECKPOINT = click.option(
+    "--checkpoint",
+    "checkpoints",
+    multiple=True,
+    callback=_bindings,
+    metavar="ROLE=NAME",
+    help="Another hub name or folder for asr, whisper, wav2vec2, hubert, bert or roberta.",
+)
+SPEAKER_MODEL = click.option(
+    "--speaker-model",
+    metavar="NAME",
+    help="A hub name, a folder or resemblyzer. Default: microsoft/wavlm-base-plus-sv.",
+)
 MODELS = [
-    click.option(
-        "--models",
-        default="compact",
-        metavar="SET",
-        help="compact (default), paper or a TOML file.",
-    ),
-    click.option(
-        "--checkpoint",
-        "checkpoints",
-        multiple=True,
-        callback=_bindings,
-        metavar="ROLE=NAME",
-        help="Another hub name or folder for asr, whisper, wav2vec2, hubert, bert or roberta.",
-    ),
+    MODEL_SET,
+    CHECKPOINT,
     click.option("--scheduler", metavar="ADDRESS", help="Run the encoders on this Dask cluster."),
     DENOISE,
 ]

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import tingxin
-from tingxin.cli.parsing import LLM, MODELS, OUT, PATH, with_options
+from tingxin.cli.parsing import LLM, MODELS, OUT, PATH, SPEAKER_MODEL, with_options
 
 CONVERTER = click.option(
     "--converter",
@@ -55,11 +55,7 @@ def anonymise(audio: tuple[Path, ...], out: Path, **settings: Any) -> None:
 @click.argument("cohort", type=PATH)
 @OUT
 @CONVERTER
-@click.option(
-    "--speaker-model",
-    metavar="NAME",
-    help="A hub name, a folder or resemblyzer. Default: microsoft/wavlm-base-plus-sv.",
-)
+@SPEAKER_MODEL
 @click.option(
     "--withhold",
     multiple=True,

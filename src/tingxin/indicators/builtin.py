@@ -13,7 +13,7 @@ from tingxin.files import digest, file_digest, read_json
 from tingxin.indicators.definitions import BUILT_IN
 from tingxin.indicators.reading import Answer, Finding, Reading
 from tingxin.runtime.cache import Cache
-from tingxin.runtime.checkpoints import Checkpoint, fetch
+from tingxin.runtime.checkpoints import Checkpoint, Need, Purpose, fetch
 from tingxin.runtime.progress import progress
 from tingxin.text.normalise import has_han
 from tingxin.text.spans import Span, clauses, merged, trimmed, without
@@ -22,6 +22,7 @@ from tingxin.text.words import is_chinese_or_english
 FOLDER = Path(__file__).with_name("weights")
 OUTPUTS = [*(indicator.name for indicator in BUILT_IN), "interviewer"]
 LANGUAGES = ("zh", "yue", "en")
+_TAGGERS = ("zh", "en")
 _GROUP = 128
 _MOST_QUOTES = 3
 _LONG_CLAUSE = 30  # Chinese characters; a clause of unpunctuated speech is quoted only in part
@@ -33,19 +34,28 @@ _ENGLISH_PHRASE = re.compile(r"[a-z]+(?:[ '’-][a-z]+)+", re.IGNORECASE)
 Margins = NDArray[np.floating[Any]]
 
 
+def pinned_encoders() -> list[Need]:
+    return [_pinned(read_json(FOLDER / f"{name}.json")) for name in _TAGGERS]
+
+
+def _pinned(settings: Mapping[str, str]) -> Need:
+    return Need(Purpose("built-in reader", "text"), settings["encoder"], settings["revision"])
+
+
 class _Language:
     """One language's tagger. Its network is loaded only when there is something to tag."""
 
     def __init__(self, name: str, device: str) -> None:
         self._weights = FOLDER / f"{name}.safetensors"
         self._settings = read_json(self._weights.with_suffix(".json"))
+        self._encoder = _pinned(self._settings)
         self._device = device
         self.version = digest(file_digest(self._weights), self._settings)
         thresholds = [self._settings["thresholds"][output] for output in OUTPUTS[:-1]]
         self._offsets = _log_odds(np.array([*thresholds, _SURELY_INTERVIEWER], np.float32))
 
     def encoder(self) -> Checkpoint:
-        return fetch("bert", self._settings["encoder"], self._settings["revision"])
+        return fetch(*self._encoder)
 
     def margins(self, answers: Mapping[int, Answer], cache: Cache) -> Iterator[tuple[int, Margins]]:
         keys = {index: digest("tags", self.version, answers[index].text) for index in answers}
@@ -77,7 +87,7 @@ class BuiltInReader:
 
     def __init__(self, cache: Cache, device: str = "auto") -> None:
         self._cache = cache
-        self._languages = {name: _Language(name, device) for name in ("zh", "en")}
+        self._languages = {name: _Language(name, device) for name in _TAGGERS}
 
     @property
     def identity(self) -> Mapping[str, str]:

@@ -1,5 +1,6 @@
 """The model folder: JSON and safetensors, so that opening one runs no code."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +20,7 @@ from tingxin.files import (
     parse,
     private_folder,
     read_json,
-    replacing,
+    write_bytes,
     write_json,
     write_text,
 )
@@ -109,21 +110,15 @@ class SavedModel:
         return rows | {ENSEMBLE: self.manifest.vote.score(np.column_stack(list(rows.values())))}
 
     def save(self, folder: Path) -> None:
-        """The manifest goes last and names its weights, so an earlier model is whole until then."""
         arrays = {
             f"{index}/{name}": np.ascontiguousarray(array)
             for index, branch in enumerate(self.manifest.branches)
             for name, array in self.weights[branch.name].items()
         }
-        pending = private_folder(folder) / "pending.safetensors"
-        with replacing(pending) as temporary:
-            safetensors.numpy.save_file(arrays, temporary)
-        checksum = file_digest(pending)
-        current = pending.replace(_weights_path(folder, checksum))
+        data = safetensors.numpy.save(arrays)
+        checksum = hashlib.sha256(data).hexdigest()
+        write_bytes(_weights_path(private_folder(folder), checksum), data)
         write_json(folder / MANIFEST, self.manifest.model_dump() | {"weights_sha256": checksum})
-        for path in set(folder.glob("weights-*.safetensors")) - {current}:
-            path.unlink()
-        (folder / _RETRAIN).unlink(missing_ok=True)
 
     @classmethod
     def load(cls, folder: Path) -> "SavedModel":
@@ -156,6 +151,11 @@ class SavedModel:
             for index, branch in enumerate(manifest.branches)
         }
         return cls(manifest, weights)
+
+
+def superseded_files(folder: Path) -> list[Path]:
+    """Those that must go when a new model comes into the folder."""
+    return [*folder.glob("weights-*.safetensors"), folder / _RETRAIN]
 
 
 def mark_for_retraining(folder: Path) -> None:

@@ -4,10 +4,12 @@ import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import psutil
 from pydantic import Field, PositiveFloat
 
 from tingxin.audio.decode import SAMPLE_RATE, Audio, Samples, decode
@@ -75,21 +77,36 @@ class ExternalConverter:
             part.replace("{input}", str(source)).replace("{output}", str(target))
             for part in self.command
         ]
-        try:
-            ended = subprocess.run(
+        # To a file: a pipe stays open for as long as any of the program's children lives.
+        log = source.with_name("errors.txt")
+        with log.open("wb") as errors:
+            program = subprocess.Popen(
                 arguments,
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=self.timeout,
-                encoding="utf-8",
-                errors="replace",
+                stdout=subprocess.DEVNULL,
+                stderr=errors,
             )
+        try:
+            status = program.wait(self.timeout)
         except subprocess.TimeoutExpired:
             raise UnreadableError(f"it took over {self.timeout:g} s") from None
-        if ended.returncode or not target.exists():
-            said = "".join(f": {line[:200]}" for line in ended.stderr.strip().splitlines()[-1:])
-            raise UnreadableError(f"it gave no audio (exit status {ended.returncode}){said}")
+        finally:
+            _end(program)
+        if status or not target.exists():
+            lines = log.read_text("utf-8", "replace").strip().splitlines()
+            said = "".join(f": {line[:200]}" for line in lines[-1:])
+            raise UnreadableError(f"it gave no audio (exit status {status}){said}")
+
+
+def _end(program: "subprocess.Popen[bytes]") -> None:
+    """With its children, since a converter is often a script round the real one."""
+    if program.poll() is None:
+        root = psutil.Process(program.pid)
+        for process in (root, *root.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        program.wait()
 
 
 def _checked(converted: Samples, original: Samples) -> Samples:

@@ -11,13 +11,15 @@ from tingxin.cohort.protocol import SW1, Task
 from tingxin.files import Strict, digest, read_toml
 from tingxin.privacy.verdict import RELEVANCE, Spoken, Verdict
 from tingxin.runtime.cache import Cache
-from tingxin.runtime.checkpoints import Checkpoint, fetch
+from tingxin.runtime.checkpoints import Checkpoint, Need, Purpose, fetch
 from tingxin.runtime.progress import progress
 from tingxin.text.locate import closest
 from tingxin.text.normalise import simplified
 from tingxin.text.words import words
 
-SENTENCE_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+SENTENCE_ENCODER = Need(
+    Purpose("relevance", "text"), "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+)
 _PASSAGE_SIMILARITY = 0.5
 _STRETCH_WORDS = 30  # so that a long digression does not drown the answer
 _NEIGHBOURS = 3
@@ -60,7 +62,7 @@ class Similarity:
         self._cache = cache
         self._device = device
         self._embedded: dict[tuple[str, ...], Vectors] = {}
-        self.checkpoint = fetch("roberta", SENTENCE_ENCODER)
+        self.checkpoint = fetch(*SENTENCE_ENCODER)
 
     def verdicts(self, spoken: Sequence[Spoken]) -> list[Verdict]:
         verdicts = []

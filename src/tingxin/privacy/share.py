@@ -56,17 +56,10 @@ def neutral_tasks(cohort: Cohort) -> dict[Recording, str]:
 
 
 def write_share(
-    folder: Path,
-    rows: Sequence[Row],
-    audio: Mapping[str, Path],
-    protocol: Protocol,
-    ever_shared: Iterable[str],
+    folder: Path, rows: Sequence[Row], audio: Mapping[str, Path], protocol: Protocol
 ) -> None:
-    """`audio` gives each file's source by its path in `folder`. What is now withheld goes first."""
-    folder.mkdir(mode=0o700, exist_ok=True)
-    for shared_id in ever_shared:
-        if (folder / shared_id).exists():
-            shutil.rmtree(folder / shared_id)
+    """`audio` gives each file's source by its path in `folder`, which is new."""
+    folder.mkdir(mode=0o700)
     for name in sorted(audio):
         with replacing(folder / name) as temporary:
             shutil.copyfile(audio[name], temporary)

@@ -12,16 +12,16 @@ from numpy.typing import NDArray
 from tingxin.audio.decode import SAMPLE_RATE, Audio, Samples
 from tingxin.audio.speech import audible
 from tingxin.audio.windows import windows
-from tingxin.errors import TingxinError, UnreadableError
+from tingxin.errors import EXTRAS, TingxinError, UnreadableError, install_command
 from tingxin.features.jobs import held
-from tingxin.runtime.checkpoints import Checkpoint, fetch
+from tingxin.runtime.checkpoints import Checkpoint, Purpose, fetch
 
 WAVLM = "microsoft/wavlm-base-plus-sv"
 RESEMBLYZER = "resemblyzer"
+PURPOSE = Purpose("speaker", "waveform", "--speaker-model FOLDER")
 # The cosine above which each model's makers take two voices for one.
 _THRESHOLDS = {WAVLM: 0.86, RESEMBLYZER: 0.75}
 _SHORTEST = SAMPLE_RATE // 2
-_INSTALL = 'pip install ".[resemblyzer]" && pip install --no-deps resemblyzer'
 
 Embedding = NDArray[np.float32]
 
@@ -72,20 +72,23 @@ class SpeakerModel:
 
 def _x_vectors(name: str) -> Checkpoint:
     try:
-        # It has the files of any waveform encoder.
-        return fetch("wav2vec2", name)
+        return fetch(PURPOSE, name)
     except TingxinError as error:
         raise TingxinError(
-            "A release needs a speaker model, to check that each voice has changed, and "
-            f"{name} is neither a folder that holds one nor a name that could be downloaded. "
-            f"Give --speaker-model a folder, or {RESEMBLYZER} after: {_INSTALL}"
+            f"A release needs a speaker model, to check that each voice has changed. {error}\n"
+            f"There is also --speaker-model {RESEMBLYZER}, after:{_installing_resemblyzer()}"
         ) from error
+
+
+def _installing_resemblyzer() -> str:
+    steps = EXTRAS[RESEMBLYZER], ["--no-deps", RESEMBLYZER]
+    return "".join(f"\n  {install_command(*step)}" for step in steps)
 
 
 def _resemblyzer_weights() -> Checkpoint:
     package = util.find_spec(RESEMBLYZER)
     if not (package and package.origin and all(map(util.find_spec, ("librosa", "webrtcvad")))):
-        raise TingxinError(f"Resemblyzer is not installed. In Tingxin's folder, run: {_INSTALL}")
+        raise TingxinError(f"Resemblyzer is not installed. Run:{_installing_resemblyzer()}")
     return Checkpoint(RESEMBLYZER, metadata.version(RESEMBLYZER), Path(package.origin).parent)
 
 

@@ -1,6 +1,7 @@
 """The Flask application: its guard, what every page is given, and its error page."""
 
 import logging
+import mimetypes
 from typing import Any
 
 from flask import Flask, g, render_template, request
@@ -20,6 +21,9 @@ _log = logging.getLogger(__name__)
 
 
 def create_app(folder: Folder, token: str, port: int) -> Flask:
+    # Windows takes these from its registry, where a wrong one would make browsers refuse the file.
+    for kind, suffix in (("text/javascript", ".js"), ("text/css", ".css")):
+        mimetypes.add_type(kind, suffix)
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}

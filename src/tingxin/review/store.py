@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
+from urllib.parse import quote
 
 from tingxin.errors import TingxinError
 
@@ -76,7 +77,8 @@ class Store:
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
         # mode=rw: a file that has gone must not come back empty, and readable by all.
-        address = f"{self._path.resolve().as_uri()}?mode=rw"
+        # Not as_uri(), which gives a Windows network drive a host that SQLite refuses.
+        address = f"file:{quote(bytes(self._path.resolve()))}?mode=rw"
         try:
             with closing(sqlite3.connect(address, _LOCK_SECONDS, uri=True)) as database, database:
                 database.execute("PRAGMA secure_delete = ON")

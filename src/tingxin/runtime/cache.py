@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tingxin.files import digest, leftovers, private_folder, write_bytes
+from tingxin.folders import lock_on, recover
 
 TRAINING = "training"  # the folder in a cache where fine-tuning keeps its progress
 
@@ -18,12 +19,18 @@ class Cache:
     """`entries/` holds the results, and `subjects/` records whose each one is.
 
     With no folder, entries live in memory and nothing is left behind. A damaged entry fails its
-    zip checksum and counts as missing. Make keys with `tingxin.files.digest`.
+    zip checksum and counts as missing. Commands can share a folder: they take turns to write.
+    Make keys with `tingxin.files.digest`.
     """
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder and private_folder(folder)
         self._memory: dict[str, NDArray[Any]] = {}
+        if folder:
+            (entries := folder / "entries").mkdir(mode=0o700, exist_ok=True)
+            self._turn = lock_on(entries)
+            with self._turn:
+                recover(entries)
 
     def get_array(self, key: str, subject: str) -> NDArray[Any] | None:
         if self.folder is None:
@@ -44,7 +51,11 @@ class Cache:
         self._record_owner(self.folder, key, subject)
         buffer = io.BytesIO()
         np.savez(buffer, value=value)
-        write_bytes(self.folder / "entries" / f"{key}.npz", buffer.getvalue())
+        path = self.folder / "entries" / f"{key}.npz"
+        with self._turn:
+            # Another command may be reading its own result, which Windows would not let us replace.
+            if self.get_array(key, subject) is None:
+                write_bytes(path, buffer.getvalue(), durable=False)
 
     def get_json(self, key: str, subject: str) -> Any:
         value = self.get_array(key, subject)
@@ -75,8 +86,9 @@ def files_of(folder: Path, subject: str) -> list[Path]:
     """A subject's entries, whole or half written, and last the record that they are theirs."""
     if not (owned := _owned(folder, subject)).exists():
         return []
-    entries = [folder / "entries" / f"{marker.name}.npz" for marker in owned.iterdir()]
-    return [*entries, *(part for entry in entries for part in leftovers(entry)), owned]
+    keys = [marker.name for marker in owned.iterdir()]
+    parts = [path for path in leftovers(folder / "entries") if path.name.split(".")[1] in keys]
+    return [*(folder / "entries" / f"{key}.npz" for key in keys), *parts, owned]
 
 
 def _owned(folder: Path, subject: str) -> Path:

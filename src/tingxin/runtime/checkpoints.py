@@ -1,17 +1,18 @@
 """Model sets, and getting their checkpoints from the hub or a folder."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Annotated, Literal, NamedTuple, get_args
 
-from pydantic import RootModel
+from pydantic import RootModel, StringConstraints
 
 from tingxin.errors import TingxinError
 from tingxin.files import digest, file_digest, parse, read_json, read_toml
+from tingxin.runtime.hub import CONFIG, cached_snapshot, download_snapshot
 
 Role = Literal["asr", "whisper", "wav2vec2", "hubert", "bert", "roberta"]
+Kind = Literal["recogniser", "whisper", "waveform", "text"]
 ROLES: tuple[Role, ...] = get_args(Role)
 AUDIO_ROLES: tuple[Role, ...] = ("whisper", "wav2vec2", "hubert")
 TEXT_ROLES: tuple[Role, ...] = ("bert", "roberta")
@@ -36,15 +37,31 @@ MODEL_SETS: dict[str, dict[Role, str]] = {
     },
 }
 
-_SERVES: dict[str, tuple[Role, ...]] = {"whisper": ("asr", "whisper"), "paraformer": ("asr",)}
 _SETTINGS = ["*.json", "*.txt", "*.model"]
 # In order of preference. Transformers reads .bin files as tensors only, never as code.
 _WEIGHTS = [["model.safetensors", "model-*.safetensors"], ["pytorch_model*.bin"]]
 _ANY_WEIGHTS = [pattern for kind in _WEIGHTS for pattern in kind]
 _AUDIO_INPUT = ["preprocessor_config.json", "processor_config.json"]
 _TEXT_INPUT = ["tokenizer.json", "vocab.*", "*.model"]
+_FILES: dict[Kind, list[list[str]]] = {  # one of each list, besides the config and the weights
+    "recogniser": [_AUDIO_INPUT, _TEXT_INPUT, ["generation_config.json"]],
+    "whisper": [_AUDIO_INPUT],
+    "waveform": [_AUDIO_INPUT],
+    "text": [_TEXT_INPUT],
+}
+_SERVES: dict[str, tuple[Kind, ...]] = {
+    "whisper": ("recogniser", "whisper"),
+    "paraformer": ("recogniser",),
+}
+_KINDS: dict[Role, Kind] = {
+    "asr": "recogniser",
+    "whisper": "whisper",
+    "wav2vec2": "waveform",
+    "hubert": "waveform",
+    "bert": "text",
+    "roberta": "text",
+}
 _PARAFORMER = [["model.onnx", "model.int8.onnx"], ["tokens.txt"]]  # the first found of each
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -53,13 +70,38 @@ class Checkpoint:
     revision: str  # the hub's commit, or a hash of a local folder's files
     folder: Path
 
+    @property
+    def is_local(self) -> bool:
+        return Path(self.name).is_absolute()
+
     def as_json(self) -> dict[str, str]:
         return {"name": self.name, "revision": self.revision}
 
 
+@dataclass(frozen=True)
+class Purpose:
+    """What a checkpoint is wanted for."""
+
+    name: str  # as messages give it
+    kind: Kind
+    option: str | None = None  # that names a folder to use instead, if there is one
+
+
+class Need(NamedTuple):
+    purpose: Purpose
+    name: str
+    revision: str | None = None
+
+
+def purpose_of(role: Role) -> Purpose:
+    return Purpose(role, _KINDS[role], f"--checkpoint {role}=FOLDER")
+
+
 def model_set(models: str, changes: Mapping[str, str] | None = None) -> dict[Role, str]:
     """A named set, or a TOML file of changes to `compact`. The name "none" drops a role."""
-    bindings = RootModel[dict[Role, str]]
+    bindings = RootModel[
+        dict[Role, Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]]
+    ]
     if models in MODEL_SETS:
         names = dict(MODEL_SETS[models])
     elif (path := Path(models)).is_file():
@@ -73,27 +115,31 @@ def model_set(models: str, changes: Mapping[str, str] | None = None) -> dict[Rol
     return {role: name for role, name in names.items() if name != "none"}
 
 
-def fetch(role: Role, name: str, revision: str | None = None) -> Checkpoint:
+def fetch(use: Role | Purpose, name: str, revision: str | None = None) -> Checkpoint:
     """Make a checkpoint available without loading it. One on disk causes no traffic."""
+    purpose = use if isinstance(use, Purpose) else purpose_of(use)
+    title = f"The {purpose.name} checkpoint {name}"
     if (local := Path(name).expanduser()).is_dir():
         folder = local.resolve()
         content = digest([(file.name, file_digest(file)) for file in _files_used(folder)])[:40]
         checkpoint = Checkpoint(str(folder), content, folder)
     else:
-        folder = _from_hub(role, name, revision)
+        folder = _from_hub(purpose, name, revision)
         if is_paraformer(folder):
             raise TingxinError(f"Download {name} yourself, and pass --checkpoint asr=FOLDER.")
         checkpoint = Checkpoint(name, folder.name, folder)
-    if lacking := _lacking(folder, role):
-        raise TingxinError(f"The {role} checkpoint {name} has no {lacking}.")
+    if lacking := _lacking(folder, purpose.kind):
+        raise TingxinError(f"{title} has no {lacking}.")
     if revision and checkpoint.revision != revision:
         raise TingxinError(
-            f"The {role} checkpoint {name} is not the one that the model was trained with "
+            f"{title} is not the one that the model was trained with "
             f"(found {checkpoint.revision[:12]}, expected {revision[:12]}). Restore it, or retrain."
         )
     architecture = _architecture(folder)
-    if role not in _SERVES.get(architecture, ("wav2vec2", "hubert", *TEXT_ROLES)):
-        raise TingxinError(f"{name} is a {architecture} checkpoint, which cannot serve as {role}.")
+    if purpose.kind not in _SERVES.get(architecture, ("waveform", "text")):
+        raise TingxinError(
+            f"{name} is a {architecture} checkpoint, which cannot serve as {purpose.name}."
+        )
     return checkpoint
 
 
@@ -117,14 +163,11 @@ def _files_used(folder: Path) -> list[Path]:
 def _architecture(folder: Path) -> str:
     if is_paraformer(folder):
         return "paraformer"
-    return str(read_json(folder / "config.json").get("model_type"))
+    return str(read_json(folder / CONFIG).get("model_type"))
 
 
-def _lacking(folder: Path, role: Role) -> str | None:
-    needs = [["config.json"], _ANY_WEIGHTS]
-    needs += [_TEXT_INPUT] if role in TEXT_ROLES else [_AUDIO_INPUT]
-    needs += [_TEXT_INPUT, ["generation_config.json"]] if role == "asr" else []
-    needs = _PARAFORMER if is_paraformer(folder) else needs
+def _lacking(folder: Path, kind: Kind) -> str | None:
+    needs = _PARAFORMER if is_paraformer(folder) else [[CONFIG], _ANY_WEIGHTS, *_FILES[kind]]
     return next((patterns[0] for patterns in needs if not _has(folder, patterns)), None)
 
 
@@ -132,24 +175,16 @@ def _has(folder: Path, patterns: list[str]) -> bool:
     return any(file.exists() for pattern in patterns for file in folder.glob(pattern))
 
 
-def _from_hub(role: Role, name: str, revision: str | None) -> Path:
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
-
+def _from_hub(purpose: Purpose, name: str, revision: str | None) -> Path:
     try:
-        config = try_to_load_from_cache(name, "config.json", revision=revision)
-        if isinstance(config, str) and not _lacking(Path(config).parent, role):
-            return Path(config).parent
-        _log.info("Downloading %s", name)
-        for weights in _WEIGHTS:
-            folder = snapshot_download(
-                name, revision=revision, allow_patterns=_SETTINGS + weights, ignore_patterns="*/*"
-            )
-            if _has(Path(folder), weights):
-                break
-        return Path(folder)
+        if (folder := cached_snapshot(name, revision)) and not _lacking(folder, purpose.kind):
+            return folder
+        return download_snapshot(name, revision, _SETTINGS, _WEIGHTS)
     except Exception as error:  # the hub, its HTTP client and the disk each raise their own
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        instead = f", or pass {purpose.option}" if purpose.option else ""
         raise TingxinError(
-            f"The {role} checkpoint {name} is not a folder here and could not be downloaded "
-            f"({type(error).__name__}). Check the name and the connection (HF_ENDPOINT sets a "
-            f"mirror), or copy it to this machine and pass --checkpoint {role}=FOLDER."
+            f"The {purpose.name} checkpoint {name} is not a folder here and could not be "
+            f"downloaded ({cause}). Check the name and the connection (HF_ENDPOINT sets a mirror). "
+            f"Or run `tingxin fetch --out DIR` elsewhere and set HF_HUB_CACHE to DIR{instead}."
         ) from error

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from tingxin.errors import TingxinError
 from tingxin.files import OUTPUT_MARKER, PathLike
-from tingxin.runtime.cache import is_cache
-from tingxin.withdrawal.holdings import ROW_FILES, Removal, in_cache, in_output, unfinished
+from tingxin.folders import STAGING, was_interrupted
+from tingxin.runtime.cache import TRAINING, is_cache
+from tingxin.withdrawal.holdings import ROW_FILES, Removal, in_cache, in_output
 from tingxin.workflows.output import CACHES, PRIVATE, WITHDRAWN, add_to_list, locked, read_list
 from tingxin.workflows.release_record import IDS
 
@@ -41,7 +42,6 @@ def forget(
                 f"{root} holds nothing of {subject!r}. Give the id exactly as the results spell "
                 "it, with any leading zeros."
             )
-        removals += (removal for folder in outputs for removal in unfinished(folder))
         if not dry_run:
             for folder in outputs:  # first, so that no run after an interruption takes them in
                 add_to_list(folder / WITHDRAWN, subject)
@@ -61,7 +61,8 @@ def _parts(root: Path) -> tuple[list[Path], list[Path]]:
     for folder in _folders(root):
         if is_cache(folder):
             caches.append(folder)
-        if any((folder / name).exists() for name in (*ROW_FILES, IDS)):
+        holds_rows = any((folder / name).exists() for name in (*ROW_FILES, IDS))
+        if holds_rows or was_interrupted(folder):
             outputs.append(folder)
     if not outputs and not is_cache(root):  # its first run never finished
         outputs.append(root)
@@ -71,9 +72,8 @@ def _parts(root: Path) -> tuple[list[Path], list[Path]]:
 def _folders(root: Path) -> Iterator[Path]:
     for name, subfolders, _ in os.walk(root):
         folder = Path(name)
-        subfolders[:] = sorted(
-            set(subfolders) - {"entries", "subjects"} if is_cache(folder) else subfolders
-        )
+        passed_over = {"entries", "subjects", TRAINING} if is_cache(folder) else set()
+        subfolders[:] = sorted(set(subfolders) - passed_over - STAGING)
         yield folder
 
 

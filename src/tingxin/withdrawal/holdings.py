@@ -2,7 +2,6 @@
 
 import csv
 import json
-import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,13 +12,13 @@ import numpy as np
 from markupsafe import escape
 
 from tingxin.errors import TingxinError
-from tingxin.files import leftovers, read_json, replacing, write_bytes, write_json
+from tingxin.files import read_json, replacing, write_bytes, write_json
+from tingxin.folders import delete
 from tingxin.learn.saved import MANIFEST, mark_for_retraining
 from tingxin.privacy.share import TABLE
 from tingxin.review.store import DATABASE, Store
 from tingxin.runtime.cache import TRAINING, files_of
 from tingxin.runtime.checkpoints import ROLES
-from tingxin.workflows.conversion import SCRATCH
 from tingxin.workflows.release_record import (
     CONVERTED,
     IDS,
@@ -29,6 +28,7 @@ from tingxin.workflows.release_record import (
     read_record,
     write_record,
 )
+from tingxin.workflows.study_outputs import SUBMISSIONS
 
 # JSON Lines files, with the key that names each line's subject.
 ROW_FILES = {
@@ -38,9 +38,6 @@ ROW_FILES = {
     "problems.jsonl": "subject",
 }
 _FEATURES = [f"features/{role}.npz" for role in ROLES]
-_SUBMISSIONS = [f"submission-{split}.json" for split in ("dev", "test", "unlabelled")]
-_OTHER_FILES = ["predictions.csv", "results.json", "report.html", "tables/problems.csv"]
-_OTHER_FILES += ["recordings.csv", RECORD]
 
 
 @dataclass(frozen=True)
@@ -73,15 +70,7 @@ def in_cache(subject: str, folder: Path) -> Iterator[Removal]:
                 folder / TRAINING, "fine-tuning's saved progress, which may rest on them"
             )
         what = "their transcripts, features and LLM replies"
-        yield Removal(folder, what, partial(_delete, *files))
-
-
-def unfinished(folder: Path) -> Iterator[Removal]:
-    """What a killed command left half written, which may be anybody's."""
-    names = [*ROW_FILES, *_FEATURES, *_SUBMISSIONS, *_OTHER_FILES]
-    paths = [path for name in names for path in leftovers(folder / name)]
-    for path in (*paths, *folder.glob(f"{SCRATCH}/*")):
-        yield _deletion(path, "left by an interrupted run")
+        yield Removal(folder, what, partial(delete, *files))
 
 
 def _in_release(subject: str, private: Path) -> Iterator[Removal]:
@@ -122,7 +111,7 @@ def _in_study(subject: str, folder: Path) -> Iterator[Removal]:
     yield from _lines(folder / "tables" / "problems.csv", is_theirs)
     problem_row = f'<tr><th scope="row">{escape(subject)}</th><th>'.encode()
     yield from _lines(folder / "report.html", lambda line: line.startswith(problem_row))
-    for path in (folder / name for name in _SUBMISSIONS if (folder / name).exists()):
+    for path in (folder / name for name in SUBMISSIONS.values() if (folder / name).exists()):
         if subject in (answers := read_json(path)):
             del answers[subject]
             yield Removal(path, "their prediction", partial(write_json, path, answers))
@@ -174,15 +163,7 @@ def _without(data: dict[str, Any], part: str, key: str, subject: str) -> dict[st
 
 
 def _deletion(path: Path, what: str) -> Removal:
-    return Removal(path, what, partial(_delete, path))
-
-
-def _delete(*paths: Path) -> None:
-    for path in paths:
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+    return Removal(path, what, partial(delete, path))
 
 
 def _count(number: int, noun: str) -> str:

@@ -6,18 +6,18 @@ from pathlib import Path
 from tingxin.audio.wav import wav_bytes
 from tingxin.cohort.subjects import Recording
 from tingxin.features.extractor import Extractor
-from tingxin.files import PathLike, write_bytes
+from tingxin.files import UNFINISHED, PathLike, write_bytes
 from tingxin.privacy.external import ExternalConverter
 from tingxin.privacy.retrieval import RetrievalConverter
 from tingxin.workflows.options import Options
 
 Converter = ExternalConverter | RetrievalConverter
-SCRATCH = ".converting"
+_SCRATCH = f".converting{UNFINISHED}"
 
 
 def choose_converter(settings: PathLike | None, folder: Path, options: Options) -> Converter:
     if settings is not None:
-        return ExternalConverter.read(Path(settings), folder / SCRATCH)
+        return ExternalConverter.read(Path(settings), folder / _SCRATCH)
     return RetrievalConverter(options.fetch(["whisper"])["whisper"], options.device)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from tingxin.cohort.load import load_cohort
 from tingxin.cohort.subjects import Problem, Recording
 from tingxin.files import PathLike, replacing, write_jsonl
+from tingxin.folders import together
 from tingxin.runtime.checkpoints import AUDIO_ROLES, TEXT_ROLES, Role
 from tingxin.text.transcript import Transcript
 from tingxin.workflows.options import DEFAULTS, Options, as_path, recognition_roles
@@ -29,23 +30,22 @@ def extract(cohort: PathLike, out: PathLike, *, options: Options = DEFAULTS) -> 
     has_audio = any(recording.audio for recording in recordings)
     encoders = [role for role in (*AUDIO_ROLES * has_audio, *TEXT_ROLES) if role in names]
     checkpoints = options.fetch([*recognition_roles(data), *encoders])
-    with output_folder(out, data, options) as folder:
+    features = {role: Path("features", f"{role}.npz") for role in (*AUDIO_ROLES, *TEXT_ROLES)}
+    with (
+        output_folder(out, data, options) as folder,
+        # An earlier run's features of another role would pass for this one's.
+        together(folder, [folder / path for path in features.values()]) as staged,
+    ):
         extractor = options.extractor(checkpoints, options.open_cache(folder), data.protocol)
         transcripts = extractor.transcripts(recordings)
         write_jsonl(
-            folder / "transcripts.jsonl",
+            staged / "transcripts.jsonl",
             (
                 {"id": r.subject, "task": r.task, **said.as_json()}
                 for r, said in transcripts.items()
             ),
         )
-        features = {
-            role: folder / "features" / f"{role}.npz" for role in (*AUDIO_ROLES, *TEXT_ROLES)
-        }
-        for role, path in features.items():
-            if role not in encoders:
-                path.unlink(missing_ok=True)  # an earlier run's would pass for this one's
-                continue
+        for role in encoders:
             if role in AUDIO_ROLES:
                 embedded = extractor.audio_embeddings(role, dict.fromkeys(recordings, ()))
             else:
@@ -54,7 +54,7 @@ def extract(cohort: PathLike, out: PathLike, *, options: Options = DEFAULTS) -> 
                 )
             vectors = {recording: layers[-1].copy() for recording, layers in embedded}
             rows = [recording for recording in recordings if recording in vectors]
-            with replacing(path) as temporary, temporary.open("wb") as file:
+            with replacing(staged / features[role]) as temporary, temporary.open("wb") as file:
                 np.savez(
                     file,
                     id=np.array([recording.subject for recording in rows], str),
@@ -68,7 +68,6 @@ def extract(cohort: PathLike, out: PathLike, *, options: Options = DEFAULTS) -> 
             for fault in measured.faults
         ]
         problems = [*data.problems, *extractor.problems, *gaps, *faults]
-        write_jsonl(folder / "problems.jsonl", map(asdict, problems))
-        return Extraction(
-            folder, transcripts, {role: features[role] for role in encoders}, problems
-        )
+        write_jsonl(staged / "problems.jsonl", map(asdict, problems))
+    written = {role: folder / features[role] for role in encoders}
+    return Extraction(folder, transcripts, written, problems)

@@ -5,15 +5,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from pydantic import RootModel
 
 from tingxin.cohort.subjects import Cohort, Problem
 from tingxin.errors import TingxinError
 from tingxin.files import PathLike, parse, private_folder, read_json, write_json
+from tingxin.folders import lock_on, recover
 from tingxin.workflows.options import Options
 
-LOCK = ".lock"
 PRIVATE = "private"  # a release's folder for everything but what is shared
 WITHDRAWN = "withdrawn.json"
 CACHES = "caches.json"  # those outside the folder, so that `forget` can reach them
@@ -39,12 +39,13 @@ def output_folder(
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    lock = FileLock(folder / LOCK, mode=0o600)
+    lock = lock_on(folder)
     try:
         lock.acquire(blocking=False)
     except Timeout:
         raise TingxinError(f"Another command is writing to {folder}. Wait for it to end.") from None
     try:
+        recover(folder)
         yield
     finally:
         lock.release()

@@ -11,6 +11,7 @@ from tingxin.cohort.subjects import Cohort, Problem, Recording
 from tingxin.errors import TingxinError
 from tingxin.features.extractor import Extractor
 from tingxin.files import PathLike, digest
+from tingxin.folders import together
 from tingxin.indicators.builtin import BuiltInReader
 from tingxin.privacy.share import Row, neutral_tasks, write_share
 from tingxin.privacy.speakers import WAVLM, SpeakerModel
@@ -93,7 +94,6 @@ def release(
             if any(recording in shared for recording in s.recordings.values())
         ]
         audio = {name: converted[recording] for recording, name in shared.items()}
-        write_share(share, rows, audio, data.protocol, ids.values())
         made = {
             "tingxin": metadata.version("tingxin"),
             "converter": chosen.name,
@@ -103,7 +103,9 @@ def release(
             "checks": dict(validator.identity),
         }
         results = record_of(made, hearing, comparison, recordings, shared, screening, ids)
-        write_record(private, results)
+        with together(Path(out), [share / shared_id for shared_id in ids.values()]) as staged:
+            write_share(staged / SHARE, rows, audio, data.protocol)
+            write_record(staged / PRIVATE, results)
         return Release(share, private, recordings, results, screening, list(data.problems))
 
 

@@ -14,17 +14,19 @@ from tingxin.evaluate.experiment import Experiment
 from tingxin.evaluate.results import part_of
 from tingxin.features.extractor import FEATURES_VERSION, Extractor
 from tingxin.files import digest, write_csv, write_json
+from tingxin.folders import together
 from tingxin.indicators.definitions import Indicator
 from tingxin.indicators.reading import Reader
 from tingxin.learn.branch import Branch
 from tingxin.learn.recipe import ENSEMBLE, Recipe
-from tingxin.learn.saved import Manifest, Performance, SavedModel
+from tingxin.learn.saved import Manifest, Performance, SavedModel, superseded_files
 from tingxin.report.pages import write_model_card, write_report
 from tingxin.report.wording import performance_note
 from tingxin.workflows.hearing import Hearing
 from tingxin.workflows.screen import explained_scores, scores_by_subject, write_screening
 from tingxin.workflows.screening import Score, Screened, screen_subjects
 
+SUBMISSIONS = {split: f"submission-{split or 'unlabelled'}.json" for split in ("dev", "test", None)}
 _PACKAGES = (
     "tingxin",
     "torch",
@@ -102,16 +104,17 @@ def write_study(
         scores |= explained_scores(trial.subjects, trial.scores, experiment.ensemble, vote)
     screening = screen_subjects(hearing, indicators, problems, scores, performance)
     results["needs_review"] = sum(subject.needs_review for subject in screening)
-    write_screening(folder, screening)
     model = _model(results, experiment, hearing, performance)
-    model.save(folder / "model")
-    write_model_card(folder / "model" / "README.md", results, experiment, model.manifest)
-    _write_predictions(folder, experiment, hearing)
     seconds = {recording: measured.seconds for recording, measured in hearing.measurements.items()}
-    write_report(
-        folder, results, experiment, [labels_table(cohort.subjects), durations_table(seconds)]
-    )
-    write_json(folder / "results.json", results)
+    statistics = [labels_table(cohort.subjects), durations_table(seconds)]
+    obsolete = [*superseded_files(folder / "model"), *(folder / n for n in SUBMISSIONS.values())]
+    with together(folder, obsolete) as staged:
+        write_screening(staged, screening)
+        model.save(staged / "model")
+        write_model_card(staged / "model" / "README.md", results, experiment, model.manifest)
+        _write_predictions(staged, experiment, hearing)
+        write_report(staged, results, experiment, statistics)
+        write_json(staged / "results.json", results)
     return performance, screening
 
 
@@ -170,10 +173,8 @@ def _write_predictions(folder: Path, experiment: Experiment, hearing: Hearing) -
         ["id", "split", "label", "fold", "prediction", "score", *others],
         ([s.id, s.split, s.label, *cells.get(s.id, blank)] for s in subjects),
     )
-    for split in ("dev", "test", None):
-        path = folder / f"submission-{split or 'unlabelled'}.json"
+    for split, name in SUBMISSIONS.items():
         entered = [subject for subject in experiment.design.others if subject.split == split]
         if any(subject.label is None for subject in entered):
-            write_json(path, {s.id: cells[s.id][1] for s in entered if split or s.label is None})
-        else:
-            path.unlink(missing_ok=True)
+            answers = {s.id: cells[s.id][1] for s in entered if split or s.label is None}
+            write_json(folder / name, answers)

@@ -1,6 +1,7 @@
 """Fine-tuning that picks up where it stopped, with the same result."""
 
 import math
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -11,7 +12,8 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from tingxin.files import digest, private_folder, replacing
+from tingxin.files import digest, private_folder, write_bytes
+from tingxin.folders import lock_on, recover
 from tingxin.learn.heads.base import Floats, Ints, Weights
 from tingxin.learn.heads.finetune import Backbone, FineTuned, Raw
 from tingxin.learn.heads.finetune_networks import (
@@ -137,15 +139,21 @@ def _store(path: Path, network: nn.Module, optimiser: torch.optim.Adam | None, d
     tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
     for index, moments in (optimiser.state_dict()["state"] if optimiser else {}).items():
         tensors |= {f"adam{index}/{name}": value for name, value in moments.items()}
-    with replacing(path) as temporary:
-        safetensors.torch.save_file(tensors | {"done": torch.tensor(done)}, temporary)
+    tensors["done"] = torch.tensor(done)
+    tensors["checksum"] = torch.tensor(_checksum(tensors))
+    with lock_on(path.parent):  # another study may share the cache
+        recover(path.parent)
+        write_bytes(path, safetensors.torch.save(tensors), durable=False)
 
 
 def _restore(path: Path, network: nn.Module, optimiser: torch.optim.Adam) -> int:
-    """The number of epochs done."""
+    """The number of epochs done: none, if the file is missing or damaged."""
     try:
-        tensors = safetensors.torch.load_file(path)
+        # Not mapped into memory, or Windows would refuse to replace the file.
+        tensors = safetensors.torch.load(path.read_bytes())
     except (OSError, safetensors.SafetensorError):
+        return 0
+    if int(tensors.pop("checksum", -1)) != _checksum(tensors):
         return 0
     network.load_state_dict(_tensors(tensors, "network"))
     fresh = optimiser.state_dict()
@@ -154,6 +162,14 @@ def _restore(path: Path, network: nn.Module, optimiser: torch.optim.Adam) -> int
     }
     optimiser.load_state_dict(fresh | {"state": {i: own for i, own in moments.items() if own}})
     return int(tensors["done"])
+
+
+def _checksum(tensors: Mapping[str, Tensor]) -> int:
+    checksum = 0
+    for name in sorted(tensors):
+        values = tensors[name].cpu().contiguous().numpy()
+        checksum = zlib.crc32(values.data, zlib.crc32(name.encode(), checksum))
+    return checksum
 
 
 def _arrays(network: nn.Module, prefix: str) -> Weights:

@@ -13,12 +13,12 @@ from tingxin.privacy.identifiers.found import Identifier
 from tingxin.privacy.identifiers.numbers import exact_identifiers
 from tingxin.privacy.verdict import PERSONAL_INFORMATION, Spoken, Verdict
 from tingxin.runtime.cache import Cache
-from tingxin.runtime.checkpoints import Checkpoint, fetch
+from tingxin.runtime.checkpoints import Checkpoint, Need, Purpose, fetch
 from tingxin.runtime.progress import progress
 from tingxin.text.locate import occurrences
 from tingxin.text.spans import Span, merged
 
-ENTITY_TAGGER = "dslim/bert-base-NER"
+ENTITY_TAGGER = Need(Purpose("personal information", "text"), "dslim/bert-base-NER")
 # The rules are the code in this folder, so any change to it makes a new version.
 VERSION = digest([file_digest(file) for file in sorted(Path(__file__).parent.glob("*.*"))])
 _RULES = (exact_identifiers, chinese_names, chinese_places, english_identifiers)
@@ -33,7 +33,7 @@ class IdentifierSearch:
     def __init__(self, cache: Cache, device: str) -> None:
         self._cache = cache
         self._device = device
-        self.checkpoint = fetch("roberta", ENTITY_TAGGER)
+        self.checkpoint = fetch(*ENTITY_TAGGER)
 
     def verdicts(self, spoken: Sequence[Spoken]) -> list[Verdict]:
         verdicts = []
