@@ -1,6 +1,7 @@
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import huggingface_hub
 import numpy as np
@@ -20,6 +21,7 @@ from tingxin.features.measurements import copies, measure
 from tingxin.runtime import networks
 from tingxin.runtime.cache import Cache
 from tingxin.runtime.checkpoints import fetch, model_set
+from tingxin.runtime.networks import windows_at_once
 
 CPU = torch.device("cpu")
 
@@ -174,3 +176,10 @@ def test_networks_never_fetch_kernels(checkpoints, tmp_path, monkeypatch, key):
     config.write_bytes(config.read_bytes().replace(b"{", f'{{"{key}": "some/kernel",'.encode(), 1))
     network = TextEncoder(fetch("bert", str(config.parent)), CPU).network
     assert (network.use_kernels, network.config._attn_implementation) == (False, "sdpa")
+
+
+@pytest.mark.parametrize(("gigabytes", "windows"), [(6, 8), (24, 24), (141, 64)])
+def test_a_gpus_batch_follows_its_memory(monkeypatch, gigabytes, windows):
+    card = SimpleNamespace(total_memory=gigabytes * 2**30)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _device: card)
+    assert (windows_at_once(torch.device("cuda")), windows_at_once(CPU)) == (windows, 8)

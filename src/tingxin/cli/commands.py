@@ -1,6 +1,8 @@
 """The commands. Each imports what it needs when it runs, so that --help is quick."""
 
 import errno
+import atexit
+import gc
 import logging
 from pathlib import Path
 from typing import Any
@@ -51,6 +53,10 @@ def main() -> None:
 
     A COHORT is a folder, or a table with recordings beside it.
     """
+    # PyTorch and transformers import millions of objects, which the collector would scan again and
+    # again, and once more at exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("tingxin")
     log.setLevel(logging.INFO)
     log.handlers = [logging.StreamHandler()]

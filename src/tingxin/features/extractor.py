@@ -138,7 +138,10 @@ class Extractor:
                 yield recording, Transcript.from_json(stored)
             else:
                 waiting[recording] = path
-        for recording, heard in self._run("Transcribing", self._model("asr").recognise, waiting):
+        if not waiting:
+            return
+        model = self._model("asr")
+        for recording, heard in self._run("Transcribing", model.recognise, waiting, model.batch):
             subject = recording.subject
             self._keep_measurements(recording, heard.measurements)
             if heard.embedding is not None:

@@ -20,7 +20,7 @@ from tingxin.text.transcript import Transcript
 if TYPE_CHECKING:
     from tingxin.features.encoders import Layers
 
-_SECONDS_IN_MEMORY = 600
+_SECONDS_A_WINDOW = 75  # of audio held in memory, for each window of a batch
 _loaded: dict[Hashable, Any] = {}  # one at a time, so that memory is the largest model's
 _busy = threading.Lock()  # a model uses every core, and the speech detector keeps state
 
@@ -43,10 +43,16 @@ class Model:
     languages: tuple[str, ...]
     denoise: Denoiser = "none"
 
+    @property
+    def batch(self) -> int:
+        from tingxin.runtime.networks import choose_device, windows_at_once
+
+        return windows_at_once(choose_device(self.device))
+
     def recognise(self, paths: Sequence[Path]) -> list[Heard | UnreadableError]:
         results: list[Heard | UnreadableError] = []
         with _busy:
-            for group in _fitting_memory(_decoded(paths)):
+            for group in _fitting_memory(_decoded(paths), self.batch * _SECONDS_A_WINDOW):
                 heard = self._hear([audio for audio in group if isinstance(audio, Audio)])
                 results += (next(heard) if isinstance(audio, Audio) else audio for audio in group)
         return results
@@ -63,7 +69,8 @@ class Model:
         from tingxin.features.recognition import recognise
 
         prepared = [cleaned(audio.samples, self.denoise) for audio in recordings]
-        results = recognise([(clean.samples, clean.speech) for clean in prepared], *self._load())
+        heard = [(clean.samples, clean.speech) for clean in prepared]
+        results = recognise(heard, *self._load(), at_once=self.batch)
         for audio, clean, (transcript, layers) in zip(recordings, prepared, results, strict=True):
             transcript = replace(transcript, gap=clean.doubt or transcript.gap)
             yield Heard(transcript, measure(audio, clean.recorded_speech), layers)
@@ -126,12 +133,12 @@ def measured(audio: Audio) -> Measurements:
 
 
 def _fitting_memory(
-    decoded: Iterable[Audio | UnreadableError],
+    decoded: Iterable[Audio | UnreadableError], seconds: float
 ) -> Iterator[list[Audio | UnreadableError]]:
     group: list[Audio | UnreadableError] = []
     for audio in decoded:
         group.append(audio)
-        if sum(one.seconds for one in group if isinstance(one, Audio)) >= _SECONDS_IN_MEMORY:
+        if sum(one.seconds for one in group if isinstance(one, Audio)) >= seconds:
             yield group
             group = []
     yield group

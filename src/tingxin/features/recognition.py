@@ -14,7 +14,6 @@ from tingxin.features.whisper_decoder import Decoded
 from tingxin.text.normalise import bare, simplified
 from tingxin.text.transcript import Segment, Transcript
 
-BATCH = 8
 _SKIPPED_SECONDS = 1.5  # this much speech outside every line is listened to again
 _SHORTEST_RETRY = 4 * SAMPLE_RATE
 # Whisper learnt these from subtitles, and writes them when it hears no words. Each must open a line
@@ -48,12 +47,13 @@ def recognise(
     encode: Callable[[Samples], tuple[Encoded, Layers | None]],
     decode: Callable[[list[Encoded], Sequence[float]], list[Decoded]],
     chunks: Callable[[Speech, Window], list[Window]] = Speech.chunks,
+    at_once: int = 8,
 ) -> list[tuple[Transcript, Layers | None]]:
     """Each transcript, with the recording's embedding where the same encoder pass gave it."""
     jobs = [_Job(audible(samples), speech) for samples, speech in recordings]
     queue = deque((job, chunk, 0) for job in jobs for chunk in chunks(job.speech, _whole(job)))
     while queue:
-        batch = [queue.popleft() for _ in range(min(BATCH, len(queue)))]
+        batch = [queue.popleft() for _ in range(min(at_once, len(queue)))]
         frames = []
         for job, chunk, _ in batch:
             encoded, layers = encode(chunk.of(job.samples))

@@ -23,6 +23,14 @@ def choose_device(name: str) -> torch.device:
     return torch.device(name)
 
 
+def windows_at_once(device: torch.device) -> int:
+    """For decoding. Each takes a quarter of a gigabyte with the largest Whisper."""
+    if device.type != "cuda":
+        return 8
+    gigabytes = int(torch.cuda.get_device_properties(device).total_memory) // 2**30
+    return min(max(gigabytes, 8), 64)
+
+
 def load_part(loader: Any, checkpoint: Checkpoint, **options: Any) -> Any:
     """A tokenizer, feature extractor or network. No code from the checkpoint is ever run."""
     try:

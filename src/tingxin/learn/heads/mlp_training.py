@@ -24,6 +24,7 @@ class Fold(NamedTuple):
     stopping: Tensor  # True for rows that decide when to stop and are not trained on
 
 
+@torch.inference_mode()
 def train_together(
     folds: Sequence[Fold],
     sizes: Sequence[tuple[int, int]],
@@ -39,14 +40,14 @@ def train_together(
     names = [f"{part}{layer}" for layer in range(len(sizes)) for part in ("weight", "bias")]
     parameters = [
         # As torch.nn.Linear starts.
-        torch.empty(len(folds), rows, width)
-        .uniform_(-(fan_in**-0.5), fan_in**-0.5, generator=generator)
-        .requires_grad_()
+        torch.empty(len(folds), rows, width).uniform_(
+            -(fan_in**-0.5), fan_in**-0.5, generator=generator
+        )
         for fan_in, width in sizes
         for rows in (fan_in, 1)
     ]
-    best = [parameter.detach().clone() for parameter in parameters]
-    means, squares = ([torch.zeros_like(kept) for kept in best] for _ in range(2))
+    best = [parameter.clone() for parameter in parameters]
+    gradients, means, squares = ([torch.zeros_like(kept) for kept in best] for _ in range(3))
     steps = [torch.zeros(()) for _ in best]
     inputs, labels, real = _stacked(folds, [~fold.stopping for fold in folds])
     # A fold too small to spare a subject stops on its training loss.
@@ -62,46 +63,65 @@ def train_together(
         parts = (order + active[:, None] * real.shape[1], *masks)
         for rows, *kept in zip(*(part.split(batch, dim=1) for part in parts), strict=True):
             chosen = inputs.flatten(0, 1).index_select(0, rows.flatten()).unflatten(0, rows.shape)
-            loss = _losses(parameters, chosen, labels.take(rows), real.take(rows), kept).sum()
-            gradients = list(torch.autograd.grad(loss, parameters))
-            with torch.no_grad():
-                adam(parameters, gradients, means, squares, [], steps, lr=learning_rate, **_ADAM)
-        with torch.no_grad():
-            current = _losses(parameters, stopping[0], stopping[1], stopping[2])
-            improved = current < best_loss
-            best_loss = current.where(improved, best_loss)
-            waited = (waited + 1).masked_fill(improved, 0)
+            _backward(parameters, gradients, chosen, labels.take(rows), real.take(rows), kept)
+            adam(parameters, gradients, means, squares, [], steps, lr=learning_rate, **_ADAM)
+        current = _losses(parameters, *stopping)
+        improved = current < best_loss
+        best_loss = current.where(improved, best_loss)
+        waited = (waited + 1).masked_fill(improved, 0)
+        for place in improved.nonzero()[:, 0].tolist():
             for stored, parameter in zip(best, parameters, strict=True):
-                stored[active[improved]] = parameter[improved]
-            going = waited < patience
-            if not going.any():
-                break
-            if not going.all():
-                parameters = [parameter[going].requires_grad_() for parameter in parameters]
-                means, squares, stopping, (active, best_loss, waited) = (
-                    [tensor[going] for tensor in group]
-                    for group in (means, squares, stopping, (active, best_loss, waited))
-                )
+                stored[int(active[place])] = parameter[place]
+        going = waited < patience
+        if not going.any():
+            break
+        if not going.all():
+            state = parameters, gradients, means, squares, stopping, (active, best_loss, waited)
+            parameters, gradients, means, squares, stopping, (active, best_loss, waited) = (
+                [tensor[going] for tensor in group] for group in state
+            )
     return [
         {name: stored[fold].numpy() for name, stored in zip(names, best, strict=True)}
         for fold in range(len(folds))
     ]
 
 
-def _losses(
-    parameters: Sequence[Tensor],
-    values: Tensor,
-    labels: Tensor,
-    real: Tensor,
-    dropout: Sequence[Tensor] = (),
-) -> Tensor:
-    """A mean for each fold, over its rows that are not padding."""
+def _forward(
+    parameters: Sequence[Tensor], inputs: Tensor, dropout: Sequence[Tensor] = ()
+) -> list[Tensor]:
+    """Each layer's input, and last the logits."""
+    values = [inputs]
     for layer, (weight, bias) in enumerate(zip(parameters[::2], parameters[1::2], strict=True)):
         if layer:
-            values = values.relu() * dropout[layer - 1] if dropout else values.relu()
-        values = torch.baddbmm(bias, values, weight)
-    losses = binary_cross_entropy_with_logits(values[..., 0], labels, real, reduction="none")
+            values[-1].relu_().mul_(dropout[layer - 1] if dropout else 1)
+        values.append(torch.baddbmm(bias, values[-1], weight))
+    return values
+
+
+def _losses(parameters: Sequence[Tensor], inputs: Tensor, labels: Tensor, real: Tensor) -> Tensor:
+    """A mean for each fold, over its rows that are not padding."""
+    logits = _forward(parameters, inputs)[-1][..., 0]
+    losses = binary_cross_entropy_with_logits(logits, labels, real, reduction="none")
     return losses.sum(dim=1) / real.sum(dim=1).clamp(min=1)
+
+
+def _backward(
+    parameters: Sequence[Tensor],
+    gradients: Sequence[Tensor],
+    inputs: Tensor,
+    labels: Tensor,
+    real: Tensor,
+    dropout: Sequence[Tensor],
+) -> None:
+    """Fill `gradients` with those of `_losses`. Autograd would allocate them at every step."""
+    *values, logits = _forward(parameters, inputs, dropout)
+    shares = real / real.sum(dim=1, keepdim=True).clamp(min=1)
+    slope = ((logits[..., 0].sigmoid() - labels) * shares)[..., None]
+    for layer in reversed(range(len(values))):
+        torch.bmm(values[layer].mT, slope, out=gradients[2 * layer])
+        torch.sum(slope, dim=1, keepdim=True, out=gradients[2 * layer + 1])
+        if layer:
+            slope = (slope @ parameters[2 * layer].mT) * dropout[layer - 1] * values[layer].sign()
 
 
 def _stacked(folds: Sequence[Fold], chosen: Sequence[Tensor]) -> list[Tensor]:
