@@ -10,6 +10,8 @@ import pytest
 
 import tingxin
 from tests.cohorts import DEMO, speech, write
+from tests.privacy.studio import objections
+from tingxin.audio.decode import decode
 from tingxin.text.locate import character_errors
 
 pytestmark = pytest.mark.weights
@@ -131,3 +133,32 @@ def test_real_voices_are_told_apart_but_never_better_than_by_age(shared, tmp_pat
         [child, adult], tmp_path / "screen", model=studied.folder, options=real
     )
     assert screening.subjects[0].score > screening.subjects[1].score
+
+
+def test_planted_recordings_are_each_withheld_for_the_right_reason(shared, tmp_path):
+    pytest.importorskip("webrtcvad", reason="needs Resemblyzer")
+    with (shared / "mandarin" / "reference.csv").open(encoding="utf-8-sig") as table:
+        said = {row["text"]: shared / "mandarin" / row["file"] for row in csv.DictReader(table)}
+
+    def saying(*parts):
+        files = [next(said[text] for text in said if part in text) for part in parts]
+        return np.concatenate([decode(file).samples for file in files])
+
+    clear = speech("10", "ED")
+    noise = 2 * clear.std() * np.random.default_rng(0).normal(size=len(clear))
+    files = {
+        "fine/ED.wav": speech("03", "ED"),
+        "short/ER.wav": saying("不明智"),
+        "off-topic/ER.wav": saying("月球", "保险"),
+        "identifying/ED.wav": np.concatenate([speech("06", "ED"), saying("学校", "繁昌")]),
+        "garbled/ED.wav": 0.3 * (clear + noise),
+    }
+    cohort = write(tmp_path / "cohort", files)
+    found = objections(tingxin.release(cohort, tmp_path / "out", speaker_model="resemblyzer"))
+    assert found.pop("garbled/ED")["intelligibility"] == "failed"
+    assert found == {
+        "fine/ED": {},
+        "short/ER": {"length": "failed"},
+        "off-topic/ER": {"relevance": "failed"},
+        "identifying/ED": {"personal_information": "failed"},
+    }

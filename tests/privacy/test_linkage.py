@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tingxin.cohort.subjects import Recording
-from tingxin.privacy.linkage import link, match_threshold, voice_verdict
+from tingxin.privacy.linkage import VoiceCheck, link
 
 
 def voices(speakers, identity, seed, tasks=("ER", "ED")):
@@ -31,23 +31,42 @@ def test_a_recording_is_never_its_own_evidence():
     assert not link(single, single).independent.trials
 
 
+def checked(speakers, before, after, usual):
+    originals, converted = voices(speakers, before, seed=1), voices(speakers, after, seed=2)
+    check = VoiceCheck(link(originals, originals), link(converted, originals), usual)
+    return check, [check.verdict(recording) for recording in converted]
+
+
 @pytest.mark.parametrize(
-    ("speakers", "identity", "threshold", "outcome"),
+    ("speakers", "after", "usual", "outcome"),
     [
         (3, 3, 0.75, "failed"),
         (3, 0, 0.75, "passed"),
         (3, 0, None, "unknown"),
-        (12, 1, 0.99, "failed"),  # by its rank alone
         (12, -1, None, "passed"),
     ],
 )
-def test_a_voice_matches_by_its_cosine_or_its_rank(speakers, identity, threshold, outcome):
-    traced = link(voices(speakers, identity, seed=2), voices(speakers, 3, seed=1))
-    assert voice_verdict(Recording("0", "ER"), traced, threshold).outcome == outcome
-    assert voice_verdict(Recording("0", "PR"), traced, threshold).outcome == "unknown"
+def test_a_voice_matches_by_its_cosine(speakers, after, usual, outcome):
+    check, verdicts = checked(speakers, 3, after, usual)
+    assert {verdict.outcome for verdict in verdicts} == {outcome}
+    assert check.verdict(Recording("0", "PR")).outcome == "unknown"
 
 
-def test_a_cohort_can_only_tighten_the_threshold():
-    many, few = (link(own, own) for own in (voices(20, 1, seed=1), voices(3, 1, seed=1)))
-    assert match_threshold(many, 0.86) == match_threshold(many, None) < 0.5
-    assert (match_threshold(many, 0.1), match_threshold(few, 0.86)) == (0.1, 0.86)
+def test_a_faint_trace_matches_by_its_rank():
+    _, verdicts = checked(60, 3, 0.1, None)
+    assert {v.outcome for v in verdicts} == {"passed", "failed"}
+    assert {v.reason[-16:] for v in verdicts if v.reason} == {f" {n} of 60 voices)" for n in (1, 2)}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "doubt"), [(3, 0.3, "the converter leaves"), (0, 0, "matches only")]
+)
+def test_nothing_passes_by_luck_with_a_weak_converter_or_speaker_model(before, after, doubt):
+    _, verdicts = checked(40, before, after, 0.75)
+    assert {verdict.outcome for verdict in verdicts} == {"failed", "unknown"}
+    assert all(doubt in verdict.reason for verdict in verdicts if verdict.outcome == "unknown")
+
+
+def test_a_cohort_of_some_size_sets_its_own_threshold():
+    assert checked(20, 1, 0, 0.86)[0].threshold < 0.5
+    assert checked(3, 1, 0, 0.86)[0].threshold == 0.86

@@ -65,6 +65,9 @@ class WhisperEncoder(AudioEncoder):
 
     def quicken(self) -> Self:
         quicken(self.network, int8=True)
+        # The few weights still in the checkpoint's file would keep all of it mapped in memory.
+        for parameter in self.network.parameters():
+            parameter.data = parameter.data.clone()
         return self
 
     def without_decoder(self) -> Self:

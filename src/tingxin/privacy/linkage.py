@@ -12,6 +12,7 @@ from sklearn.metrics import roc_curve
 from tingxin.cohort.subjects import Recording
 from tingxin.privacy.verdict import Verdict
 
+VOICE = "voice"
 LINEUP = 30  # speakers; a match rate means nothing without the number to choose from
 FEWEST_SPEAKERS = 10  # with fewer, ranks and error rates are mostly luck
 _IMPOSTORS = 200  # scores kept for each recording, so that memory grows in proportion
@@ -77,31 +78,36 @@ def link(unknown: Voices, known: Voices) -> Linkage:
     return Linkage(len(speakers), trials)
 
 
-def match_threshold(originals: Linkage, usual: float | None) -> float | None:
-    """The stricter of the speaker model's usual threshold and the one that this cohort gives."""
-    fair, thresholds = originals.independent, [] if usual is None else [usual]
-    if len({recording.subject for recording in fair.trials}) >= FEWEST_SPEAKERS:
-        thresholds.append(fair.equal_error()[1])
-    return min(thresholds, default=None)
+class VoiceCheck:
+    """Whether each converted recording still matches its speaker."""
 
+    def __init__(self, originals: Linkage, converted: Linkage, usual: float | None) -> None:
+        self._converted, control = converted, originals.independent
+        self._can_rank = converted.speakers >= FEWEST_SPEAKERS and bool(converted.trials)
+        has_control = len({recording.subject for recording in control.trials}) >= FEWEST_SPEAKERS
+        # The cohort's own if it can be had: children in one room sound more alike than most.
+        self.threshold = control.equal_error()[1] if has_control else usual
+        self._doubt = None  # why escaping a match would be luck
+        if self.threshold is None and not self._can_rank:
+            self._doubt = f"this speaker model needs {FEWEST_SPEAKERS} speakers to compare"
+        elif has_control and (rate := control.match_rate()) < 1 / 3:
+            self._doubt = f"the speaker model matches only {rate:.0%} of the original voices"
+        elif self._can_rank and (rate := converted.match_rate()) > 1 / 2:
+            self._doubt = f"the converter leaves {rate:.0%} of this cohort's voices matched"
 
-def voice_verdict(recording: Recording, converted: Linkage, threshold: float | None) -> Verdict:
-    trial, can_rank = converted.trials.get(recording), converted.speakers >= FEWEST_SPEAKERS
-    if trial is None:
-        return Verdict("voice", "unknown", "the speaker model found too little speech to compare")
-    if threshold is not None and trial.own >= threshold:
-        how = f"similarity {trial.own:.2f}, threshold {threshold:.2f}"
-    elif can_rank and trial.closer < max(converted.speakers // LINEUP, 1):
-        how = f"ranked {trial.closer + 1} of {converted.speakers} voices"
-    elif threshold is None and not can_rank:
-        return Verdict(
-            "voice",
-            "unknown",
-            f"this speaker model has no known threshold, so it needs {FEWEST_SPEAKERS} speakers",
-        )
-    else:
-        return Verdict("voice", "passed")
-    return Verdict("voice", "failed", f"still matches its speaker ({how})")
+    def verdict(self, recording: Recording) -> Verdict:
+        trial, speakers = self._converted.trials.get(recording), self._converted.speakers
+        if trial is None:
+            return Verdict(VOICE, "unknown", "the speaker model found too little speech to compare")
+        if self.threshold is not None and trial.own >= self.threshold:
+            how = f"similarity {trial.own:.2f}, threshold {self.threshold:.2f}"
+        elif self._can_rank and trial.closer < max(speakers // LINEUP, 1):
+            how = f"ranked {trial.closer + 1} of {speakers} voices"
+        else:
+            return (
+                Verdict(VOICE, "unknown", self._doubt) if self._doubt else Verdict(VOICE, "passed")
+            )
+        return Verdict(VOICE, "failed", f"still matches its speaker ({how})")
 
 
 def _unit(vector: NDArray[np.float32]) -> NDArray[np.float32]:

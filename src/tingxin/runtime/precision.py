@@ -48,7 +48,7 @@ class _PackedLinear(nn.Module):
     def __init__(self, linear: nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
         self._packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.to(dtype), 8)
-        self._bias = None if linear.bias is None else linear.bias.to(dtype)
+        self._bias = None if linear.bias is None else linear.bias.to(dtype, copy=True)
 
     def forward(self, values: Tensor) -> Tensor:
         product: Tensor = torch.ops.mkldnn._linear_pointwise(
@@ -65,7 +65,7 @@ class _Int8Linear(nn.Module):
         steps, scales = _in_steps(linear.weight)
         self._packed = torch.ops.onednn.qlinear_prepack(steps.to(torch.int8), None)
         self._scales, self._zeros = scales.flatten(), torch.zeros(len(scales), dtype=torch.int32)
-        self._bias = torch.zeros(len(scales)) if linear.bias is None else linear.bias.detach()
+        self._bias = torch.zeros(len(scales)) if linear.bias is None else linear.bias.clone()
 
     def forward(self, values: Tensor) -> Tensor:
         steps, scales = _in_steps(values.reshape(-1, values.shape[-1]))

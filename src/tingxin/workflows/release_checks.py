@@ -10,7 +10,7 @@ from tingxin.cohort.subjects import Cohort, Problem, Recording
 from tingxin.errors import TingxinError
 from tingxin.features.extractor import Extractor
 from tingxin.features.measurements import NO_SPEECH
-from tingxin.privacy.linkage import Linkage, Voices, link, match_threshold, voice_verdict
+from tingxin.privacy.linkage import Linkage, VoiceCheck, Voices, link
 from tingxin.privacy.speakers import SpeakerModel
 from tingxin.privacy.validation import Validator
 from tingxin.privacy.verdict import PERSONAL_INFORMATION, Spoken
@@ -103,8 +103,8 @@ class Comparison:
         return link(self.voices_after, self.voices_before)
 
     @cached_property
-    def threshold(self) -> float | None:
-        return match_threshold(self.originals, self.usual_threshold)
+    def voice_check(self) -> VoiceCheck:
+        return VoiceCheck(self.originals, self.traced, self.usual_threshold)
 
     def errors(self, recording: Recording) -> tuple[int, int]:
         before, after = self.words_before.get(recording), self.words_after.get(recording)
@@ -114,7 +114,7 @@ class Comparison:
         if recording not in self.converted:
             why = self.failures.get(recording, "there is no speech to convert")
             return [StageResult("conversion", "unknown", why)]
-        voice = voice_verdict(recording, self.traced, self.threshold)
+        voice = self.voice_check.verdict(recording)
         return [self._intelligibility(recording), StageResult.of(voice)]
 
     def _intelligibility(self, recording: Recording) -> StageResult:

@@ -92,7 +92,7 @@ def record_of(
         "format": FORMAT,
         "made": made,
         "synthetic": cohort.protocol.synthetic,
-        "threshold": comparison.threshold,
+        "threshold": comparison.voice_check.threshold,
         "linkage": {
             "original_to_original": _rates(comparison.originals),
             "converted_to_original": _rates(comparison.traced),
