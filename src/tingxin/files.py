@@ -134,7 +134,7 @@ def private_folder(path: Path) -> Path:
     """Create an output folder that only its owner can open."""
     if path.exists() and not path.is_dir():
         raise TingxinError(f"{path} is a file. Expected a folder to write to.")
-    path.mkdir(parents=True, exist_ok=True)
+    path.mkdir(0o700, parents=True, exist_ok=True)  # Windows heeds a mode only here
     # A folder of other things, such as a home directory, keeps its mode; our files in it are 0600.
     if not any(path.iterdir()):
         path.chmod(0o700)

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -149,6 +150,17 @@ def swallow_ctrl_c(patch):
 
 def test_ctrl_c_stops_a_library_that_swallows_it():
     assert Process("check", DEMO, prepare=swallow_ctrl_c).wait().status == 130
+
+
+def import_what_aborts_on_an_exception(folder, patch):
+    code = "import os, signal\ntry: signal.raise_signal(signal.SIGINT)\nfinally: os._exit(134)"
+    patch.syspath_prepend(write(folder, {"brittle.py": code}))
+    patch.setattr(tingxin, "check", lambda *_, **__: __import__("brittle"))
+
+
+def test_ctrl_c_raises_nothing_inside_an_import(tmp_path):
+    prepare = partial(import_what_aborts_on_an_exception, tmp_path)
+    assert Process("check", DEMO, prepare=prepare).wait().status == 130
 
 
 def test_ctrl_c_ends_a_converter_and_its_children_and_leaves_no_voice(tmp_path):

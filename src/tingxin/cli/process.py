@@ -7,6 +7,8 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from traceback import walk_stack
+from types import FrameType
 
 INTERRUPTED = 130  # the exit status, as shells have it
 _TIDYING_SECONDS = 3
@@ -28,12 +30,14 @@ def stopping_at_ctrl_c() -> Iterator[None]:
     deadline = threading.Timer(_TIDYING_SECONDS, os._exit, [INTERRUPTED])
     deadline.daemon = True
 
-    def interrupt(*_: object) -> None:
+    def interrupt(_signal: int, frame: FrameType | None) -> None:
         if deadline.is_alive():
             return
         deadline.start()
         os.write(2, b"\nStopped.\n")
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        if any("importlib._bootstrap" in f.f_code.co_filename for f, _ in walk_stack(frame)):
+            os._exit(INTERRUPTED)  # an exception while PyTorch loads would abort the process
         raise KeyboardInterrupt
 
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job has none
