@@ -4,4 +4,4 @@ from benchmarks import commands, extraction, heads
 
 extraction.main([], standalone_mode=False)
 heads.main([], standalone_mode=False)
-commands.main(["--hour"], standalone_mode=False)
+commands.main([], standalone_mode=False)
