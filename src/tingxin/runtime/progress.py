@@ -1,8 +1,11 @@
 """Progress bars, on standard error."""
 
 import sys
+import threading
 
 from tqdm import tqdm
+
+tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a stopped process would leak
 
 
 def progress(description: str, total: int, unit: str = "recording") -> tqdm:
