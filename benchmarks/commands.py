@@ -73,9 +73,9 @@ def warm(work: Path) -> None:
     show("`study`, 16 recordings", command("study", cohort, "--out", out))
     show("`study` again", command("study", cohort, "--out", out))
     show("`tingxin.study` again, loading no model", call("study", cohort, out, then=NO_MODEL))
-    before = {path: path.stat().st_mtime_ns for path in out.glob("cache/entries/*")}
+    before = {path: path.stat().st_mtime_ns for path in out.glob("cache/entries/*.npz")}
     cost = command("study", audio_cohort(cohort, 17, ("ER",)), "--out", out)
-    made = [p for p in out.glob("cache/entries/*") if before.get(p) != p.stat().st_mtime_ns]
+    made = [p for p in out.glob("cache/entries/*.npz") if before.get(p) != p.stat().st_mtime_ns]
     owners = {owner.parent for path in made for owner in out.glob(f"cache/subjects/*/{path.stem}")}
     show(f"`study` with one subject more, extracting for {len(owners)}", cost)
 

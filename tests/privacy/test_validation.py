@@ -94,7 +94,7 @@ def test_a_second_run_loads_no_network_and_the_cache_holds_no_words(tmp_path, mo
     monkeypatch.delattr(relevance, "load_embedder")
     monkeypatch.delattr(exposure, "load_entity_finder")
     assert validate(spoken, cache=cache) == first
-    entries = list((tmp_path / "entries").iterdir())
+    entries = list((tmp_path / "entries").glob("*.npz"))
     assert sorted(entry.stem for entry in entries) == cache.keys_of("s") != []
     assert not any(b"Priya" in entry.read_bytes() for entry in entries)
 

@@ -1,7 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that --help is quick."""
 
-import errno
 import atexit
+import errno
 import gc
 import logging
 from pathlib import Path
