@@ -13,6 +13,7 @@ from typing import Any
 
 from playwright.sync_api import sync_playwright
 
+from tests.review.test_browser import QUIET
 from tingxin.files import write_jsonl
 from tingxin.indicators.definitions import BUILT_IN
 from tingxin.review.cases import Case
@@ -23,13 +24,6 @@ from tingxin.review.store import Decision
 SUBJECTS = 5000
 LOADS = 5
 SENTENCE = "上个学期我跟最好的朋友吵架了，她好几天都不理我。"
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-]
 
 
 def subject(number: int) -> dict[str, Any]:

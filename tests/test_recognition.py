@@ -20,7 +20,7 @@ def transcribe(seconds, replies, talking=None):
         return [Decoded("zh", [Line(*line) for line in waiting.pop(0)], True) for _ in lengths]
 
     samples = np.ones(seconds * 16_000, "f")
-    [(transcript, _)] = recognise([(samples, speech)], lambda _: (torch.zeros(1), None), decode)
+    [(transcript, _)] = recognise([(samples, speech)], 8, lambda _: (torch.zeros(1), None), decode)
     assert not waiting
     return transcript
 

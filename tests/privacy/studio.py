@@ -61,7 +61,7 @@ class Studio:
         take = self._takes[len(samples)]
         return take, np.array_equal(samples, take.samples)
 
-    def _recognise(self, recordings, *_networks, at_once):
+    def _recognise(self, recordings, *_recogniser):
         def transcript(take, is_original):
             said = take.said if is_original else take.said_after
             return Transcript((Segment(0, 1.5, said),), "zh", take.gap)

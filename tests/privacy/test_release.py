@@ -11,6 +11,7 @@ from tests.privacy.studio import ANSWER, all_bytes, objections
 from tingxin.audio.decode import decode
 from tingxin.cohort.load import load_cohort
 from tingxin.privacy.retrieval import RetrievalConverter
+from tingxin.review.folder import Folder
 
 PHONE = ANSWER + "，我的电话是幺三八零零幺三八零零零"
 
@@ -108,6 +109,7 @@ def test_a_disclosure_reaches_a_person_though_its_recording_is_withheld(studio, 
     assert "1 of 2 subjects need review" in result.stdout
     assert "不想活" not in result.output
     assert lines(studio.private / "screening.jsonl")[0]["reasons"] == ["suicidal_ideation"]
+    assert list(Folder(studio.out).screening.current().cases) == ["a", "b"]
 
 
 def test_a_second_run_converts_nothing_and_the_stewards_word_lasts(studio, monkeypatch):

@@ -70,7 +70,7 @@ class Model:
 
         prepared = [cleaned(audio.samples, self.denoise) for audio in recordings]
         heard = [(clean.samples, clean.speech) for clean in prepared]
-        results = recognise(heard, *self._load(), at_once=self.batch)
+        results = recognise(heard, self.batch, *self._load())
         for audio, clean, (transcript, layers) in zip(recordings, prepared, results, strict=True):
             transcript = replace(transcript, gap=clean.doubt or transcript.gap)
             yield Heard(transcript, measure(audio, clean.recorded_speech), layers)

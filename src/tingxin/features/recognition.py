@@ -44,10 +44,10 @@ class _Job:
 
 def recognise(
     recordings: Sequence[tuple[Samples, Speech]],
+    at_once: int,
     encode: Callable[[Samples], tuple[Encoded, Layers | None]],
     decode: Callable[[list[Encoded], Sequence[float]], list[Decoded]],
     chunks: Callable[[Speech, Window], list[Window]] = Speech.chunks,
-    at_once: int = 8,
 ) -> list[tuple[Transcript, Layers | None]]:
     """Each transcript, with the recording's embedding where the same encoder pass gave it."""
     jobs = [_Job(audible(samples), speech) for samples, speech in recordings]

@@ -3,14 +3,17 @@
 from pathlib import Path
 
 from tingxin.files import read_text, write_text
-from tingxin.review.cases import ScreeningFile
+from tingxin.review.cases import SCREENING, ScreeningFile
 from tingxin.review.store import Store
+from tingxin.workflows.output import PRIVATE
 
 CONTACT = "contact.txt"
 
 
 class Folder:
     def __init__(self, path: Path) -> None:
+        if (path / PRIVATE / SCREENING).is_file() and not (path / SCREENING).exists():
+            path /= PRIVATE  # a release
         self.screening = ScreeningFile(path)  # first, so that no other folder gets a database
         self.store = Store(path)
         self._contact = path / CONTACT

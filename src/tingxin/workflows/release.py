@@ -12,12 +12,11 @@ from tingxin.errors import TingxinError
 from tingxin.features.extractor import Extractor
 from tingxin.files import PathLike, digest
 from tingxin.folders import together
-from tingxin.indicators.builtin import BuiltInReader
 from tingxin.privacy.share import Row, neutral_tasks, write_share
 from tingxin.privacy.speakers import WAVLM, SpeakerModel
 from tingxin.privacy.validation import Validator
 from tingxin.workflows.conversion import Converter, choose_converter, convert
-from tingxin.workflows.hearing import Hearing, hear
+from tingxin.workflows.hearing import Hearing
 from tingxin.workflows.options import DEFAULTS, Options, as_path
 from tingxin.workflows.output import PRIVATE, output_folder, without_withdrawn
 from tingxin.workflows.release_checks import before_conversion, compare, steward_checks
@@ -30,9 +29,8 @@ from tingxin.workflows.release_record import (
     record_of,
     write_record,
 )
-from tingxin.workflows.screen import write_screening
-from tingxin.workflows.screening import Screened, screen_subjects
-from tingxin.workflows.validate import Validated
+from tingxin.workflows.screening import Screened
+from tingxin.workflows.validate import Validated, screen_first
 
 
 @dataclass(frozen=True)
@@ -64,13 +62,9 @@ def release(
     with output_folder(out, data, options, PRIVATE):
         by_steward = steward_checks(data, withhold, private / WITHHELD)
         ids, cache = assign_ids(private, data), options.open_cache(private)
-        llm, built_in = options.llm_reader(cache), BuiltInReader(cache, options.device).fetch()
         validator = Validator(cache, options.device, options.llm).fetch()
         extractor = options.extractor(checkpoints, cache, data.protocol)
-        hearing = hear(data, extractor, built_in, llm)
-        problems = [*data.problems, *extractor.problems, *hearing.problems()]
-        screening = screen_subjects(hearing, options.indicators(), problems, {}, None)
-        write_screening(private, screening)  # now, so that no later fault delays a disclosure
+        hearing, screening = screen_first(data, extractor, private, options)
 
         audible = {r: replace(r, transcript=None) for r in data.recordings if hearing.has_speech(r)}
         found = extractor.transcripts(list(audible.values()))

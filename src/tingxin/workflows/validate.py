@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from tingxin.cohort.load import load_cohort
-from tingxin.cohort.subjects import Problem, Recording
+from tingxin.cohort.subjects import Cohort, Problem, Recording
+from tingxin.features.extractor import Extractor
 from tingxin.files import PathLike, write_jsonl
 from tingxin.indicators.builtin import LANGUAGES, BuiltInReader
 from tingxin.privacy.validation import Validator
@@ -68,17 +69,26 @@ def validate(cohort: PathLike, out: PathLike, *, options: Options = DEFAULTS) ->
     checkpoints = options.fetch(recognition_roles(data))
     with output_folder(out, data, options) as folder:
         cache = options.open_cache(folder)
-        llm, built_in = options.llm_reader(cache), BuiltInReader(cache, options.device).fetch()
         validator = Validator(cache, options.device, options.llm).fetch()
         extractor = options.extractor(checkpoints, cache, data.protocol)
-        hearing = hear(data, extractor, built_in, llm)
-        problems = [*data.problems, *extractor.problems, *hearing.problems()]
-        screening = screen_subjects(hearing, options.indicators(), problems, {}, None)
-        write_screening(folder, screening)
+        hearing, screening = screen_first(data, extractor, folder, options)
         checked = transcript_checks(hearing, validator, extractor.problems)
         recordings = [Validated.of(recording, checks) for recording, checks in checked.items()]
         write_jsonl(folder / "validation.jsonl", map(asdict, recordings))
         return Validation(folder, recordings, screening, list(data.problems))
+
+
+def screen_first(
+    cohort: Cohort, extractor: Extractor, folder: Path, options: Options
+) -> tuple[Hearing, list[Screened]]:
+    """The screening is written before any check, so that no later fault delays a disclosure."""
+    cache = extractor.cache
+    llm, built_in = options.llm_reader(cache), BuiltInReader(cache, options.device).fetch()
+    hearing = hear(cohort, extractor, built_in, llm)
+    problems = list(dict.fromkeys([*cohort.problems, *extractor.problems, *hearing.problems()]))
+    screening = screen_subjects(hearing, options.indicators(), problems, {}, None)
+    write_screening(folder, screening)
+    return hearing, screening
 
 
 def objections(checks: Iterable[StageResult]) -> list[StageResult]:
