@@ -15,7 +15,8 @@ from tingxin.evaluate.intervals import proportion
 from tingxin.files import read_jsonl
 from tingxin.indicators.interviewer import as_answer
 from tingxin.indicators.llm.endpoint import Endpoint
-from tingxin.privacy.validation import Spoken, Validator, Verdict
+from tingxin.privacy.validation import Validator
+from tingxin.privacy.verdict import Spoken, Verdict
 from tingxin.runtime.cache import Cache
 from tingxin.text.locate import occurrences
 from tingxin.text.transcript import Segment, Transcript

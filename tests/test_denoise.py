@@ -13,7 +13,6 @@ from tingxin.audio import denoise
 from tingxin.audio.denoise import KOALA_KEY, cleaned, denoised
 from tingxin.cohort.protocol import SW1
 from tingxin.cohort.subjects import Recording
-from tingxin.files import digest, file_digest
 from tingxin.learn.saved import SavedModel
 from tingxin.runtime.cache import Cache
 
@@ -156,8 +155,6 @@ def test_models_hear_denoised_audio_but_measurements_are_of_the_recording(tmp_pa
         fresh = options.extractor({}, Cache(), SW1)
         assert extractor.measurements([recording]) == fresh.measurements([recording])
     assert not any(map(np.allclose, found["none"], found["rnnoise"]))
-    revision = checkpoints["wav2vec2"].revision
-    assert digest(1, "audio", file_digest(path), [revision, []]) in cache.keys_of("a")
 
 
 def test_egemaps_hears_denoised_audio(tmp_path):

@@ -19,7 +19,7 @@ from tingxin.features.encoders import AudioEncoder, TextEncoder, WhisperEncoder
 from tingxin.features.extractor import Extractor
 from tingxin.features.measurements import copies, measure
 from tingxin.runtime import networks
-from tingxin.runtime.cache import Cache
+from tingxin.runtime.cache import Cache, keys_of
 from tingxin.runtime.checkpoints import fetch, model_set
 from tingxin.runtime.networks import windows_at_once
 
@@ -116,7 +116,7 @@ def test_the_cache_follows_content_and_checkpoint_and_knows_owners(tmp_path, che
     assert not embed("b", speech())
     assert embed("a", speech("02"))
     assert embed("a", speech(), "hubert")
-    assert (len(cache.keys_of("a")), len(cache.keys_of("b"))) == (3, 1)
+    assert (len(keys_of(cache.folder, "a")), len(keys_of(cache.folder, "b"))) == (3, 1)
 
 
 def test_a_copy_is_caught_in_another_format_and_at_another_level(tmp_path):

@@ -241,3 +241,11 @@ def test_the_manuals_python_example_runs(tmp_path, monkeypatch, checkpoints, cap
     monkeypatch.chdir(text_cohort(tmp_path / "cohort").parent)
     exec(manual.split("```")[1].removeprefix("python"), {})
     assert capsys.readouterr().out.endswith("True\n")
+
+
+def test_a_disclosure_is_written_though_training_fails(tmp_path, options, monkeypatch):
+    cohort = write(text_cohort(tmp_path / "cohort"), {"0003/ER.txt": "我不想活了"})
+    monkeypatch.setattr("tingxin.workflows.study.run_experiment", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        tingxin.study(cohort, tmp_path / "out", options=options)
+    assert lines(tmp_path / "out" / "screening.jsonl")[3]["reasons"] == ["suicidal_ideation"]

@@ -130,13 +130,18 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
+def is_empty(folder: Path) -> bool:
+    """But for what a file manager leaves in any folder that it has shown."""
+    return all(path.name in (".DS_Store", "Thumbs.db", "desktop.ini") for path in folder.iterdir())
+
+
 def private_folder(path: Path) -> Path:
     """Create an output folder that only its owner can open."""
     if path.exists() and not path.is_dir():
         raise TingxinError(f"{path} is a file. Expected a folder to write to.")
     path.mkdir(0o700, parents=True, exist_ok=True)  # Windows heeds a mode only here
     # A folder of other things, such as a home directory, keeps its mode; our files in it are 0600.
-    if not any(path.iterdir()):
+    if is_empty(path):
         path.chmod(0o700)
         (path / OUTPUT_MARKER).touch(0o600)
     return path

@@ -10,6 +10,7 @@ from filelock import BaseFileLock, FileLock
 from tingxin.files import UNFINISHED, leftovers
 
 LOCK = ".lock"
+SCREENING = "screening.jsonl"  # what every command that reads answers leaves
 _STAGED = f".results{UNFINISHED}"
 _READY = ".results.ready"  # all written, and on their way into the folder
 STAGING = {_STAGED, _READY}
@@ -29,11 +30,6 @@ def recover(folder: Path) -> None:
     deeper = (path for path in leftovers(folder, "*/") if not (path.parent / LOCK).exists())
     delete(*leftovers(folder), *deeper)
     _put_in_place(folder)
-
-
-def was_interrupted(folder: Path) -> bool:
-    unsettled = leftovers(folder) or (folder / _READY).exists()
-    return bool(unsettled) and (folder / LOCK).exists()
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import pytest
 from tingxin.indicators.definitions import BUILT_IN, Indicator
 from tingxin.indicators.llm.asking import CONCURRENT_REQUESTS
 from tingxin.indicators.reading import Answer, Finding
-from tingxin.runtime.cache import Cache
+from tingxin.runtime.cache import Cache, keys_of
 from tingxin.text.spans import Span
 
 from .mock_server import Response, completion, error, verdicts
@@ -95,7 +95,7 @@ def test_readings_are_cached_for_their_subject_without_words(serve, reader_for, 
     first, second = (reader_for(server, cache=Cache(tmp_path)).read([RUNS]) for _ in range(2))
     assert first == second
     assert len(server.chats) == 1
-    (key,) = Cache(tmp_path).keys_of(RUNS.subject)
+    (key,) = keys_of(tmp_path, RUNS.subject)
     assert Cache(tmp_path).get_json(key, RUNS.subject)["exercise"] == [[5, 8]]
 
 

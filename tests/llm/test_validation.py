@@ -3,8 +3,9 @@ import pytest
 from tingxin.cohort.protocol import SW1
 from tingxin.errors import TingxinError
 from tingxin.indicators.llm.endpoint import Endpoint
-from tingxin.privacy.validation import Spoken, Validator
-from tingxin.runtime.cache import Cache
+from tingxin.privacy.validation import Validator
+from tingxin.privacy.verdict import Spoken
+from tingxin.runtime.cache import Cache, keys_of
 from tingxin.text.spans import Span
 
 from .mock_server import completion, error
@@ -115,7 +116,7 @@ def test_replies_are_cached_by_subject_and_task(serve, tmp_path):
     server, cache = serve(name_if_said), Cache(tmp_path)
     first = judged(server, NAME + ANSWER, cache=cache)
     assert judged(server, NAME + ANSWER, cache=cache) == first
-    assert len(server.chats) == len(cache.keys_of("s-7")) == 2
+    assert len(server.chats) == len(keys_of(cache.folder, "s-7")) == 2
     judged(server, NAME + ANSWER, SW1.task("ED"), cache=cache)
     assert len(server.chats) == 4
 

@@ -135,3 +135,14 @@ def test_a_wavlm_speaker_model_gives_a_unit_vector_or_a_reason(tmp_path):
     assert (voice.shape, np.linalg.norm(voice)) == ((8,), pytest.approx(1))
     assert isinstance(silence, UnreadableError)
     assert model.threshold is None
+
+
+def test_a_converted_file_is_replaced_only_by_its_own_source(tmp_path):
+    write(tmp_path, dict.fromkeys(["a/ER.wav", "b/ER.wav"], speech()[:32_000]))
+    settings = external(tmp_path, REVERSER)
+    for _ in range(2):
+        assert tingxin.anonymise(tmp_path / "a/ER.wav", tmp_path / "out", converter=settings)[
+            0
+        ].path
+    with pytest.raises(tingxin.TingxinError, match="was not made from"):
+        tingxin.anonymise(tmp_path / "b/ER.wav", tmp_path / "out", converter=settings)

@@ -13,7 +13,7 @@ from tests.privacy.studio import ANSWER, all_bytes
 from tingxin.cli import main
 from tingxin.cohort.load import load_cohort
 from tingxin.review.store import Decision, Store
-from tingxin.runtime.cache import Cache
+from tingxin.runtime.cache import keys_of
 from tingxin.workflows.output import locked
 
 SECRET = "鹦鹉螺"
@@ -50,8 +50,8 @@ def test_nothing_of_them_is_left_and_everybody_else_is_untouched(studied):
     note(out, "0004", "keep this")
     write(out, {".screening.jsonl.k1ll3d00": THEIR_WORDS, "cache/training/state": "weights"})
     others = [line for line in lines(out / "screening.jsonl") if line["id"] != "0003"]
-    kept = Cache(out / "cache").keys_of("0004")
-    theirs = Cache(out / "cache").keys_of("0003")
+    kept = keys_of(out / "cache", "0004")
+    theirs = keys_of(out / "cache", "0003")
     embeddings = dict(np.load(out / "extracted/features/bert.npz"))
     assert holds_secret(out)
 
@@ -94,6 +94,7 @@ def test_the_model_needs_retraining_and_the_next_study_leaves_them_out(studied, 
     assert "retraining" not in said()
     tingxin.forget("0003", out)
     assert said().startswith("This model needs retraining")
+    assert lines(tmp_path / "s" / "screening.jsonl")[0]["model"]["needs_retraining"]
     again = tingxin.study(cohort, out, options=options)
     assert [p.subject for p in again.problems if "withdrew" in p.reason] == ["0003", "0006"]
     assert len(again.screening) == 22
@@ -135,3 +136,25 @@ def test_a_wrong_id_or_folder_or_a_running_command_removes_nothing(studied):
     with locked(out):
         assert run("forget", "0003", out, "--yes").exit_code == 2
     assert all_bytes(out) == before
+
+
+def test_a_screening_of_the_shared_copy_forgets_their_new_id(studio):
+    studio.record("a", said=ANSWER + SECRET).record("b").release()
+    tingxin.screen(studio.share, studio.out / "check", options=studio.options)
+    assert holds_secret(studio.out / "check")
+    tingxin.forget("a", studio.out)
+    assert not holds_secret(studio.out)
+    assert len(lines(studio.out / "check" / "screening.jsonl")) == 1
+
+
+def test_users_files_stay_and_a_cache_out_of_reach_is_named(studied, tmp_path):
+    cohort, out, options = studied
+    tingxin.extract(cohort, out / "more", options=replace(options, cache=tmp_path / "drive"))
+    (tmp_path / "drive").rename(tmp_path / "unplugged")
+    write(out, {"mine/transcripts.jsonl": '{"id": "0003"}', "mine/ids.json": "[]"})
+    before = all_bytes(out / "mine")
+    assert "drive: NOT CLEARED" in run("forget", "0003", out, "--yes").stdout
+    assert all_bytes(out / "mine") == before
+    assert keys_of(tmp_path / "unplugged", "0003")
+    tingxin.forget("0003", out, cache=tmp_path / "unplugged")
+    assert not keys_of(tmp_path / "unplugged", "0003")

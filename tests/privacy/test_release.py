@@ -64,11 +64,12 @@ def test_what_cannot_be_checked_is_withheld(studio):
     assert len(shared_files(studio)) == 1
 
 
-def test_a_redacted_transcript_does_not_vouch_for_its_audio(studio):
-    studio.record("a", said=PHONE)
+@pytest.mark.parametrize(("said", "stage"), [(PHONE, "personal_information"), ("没有", "length")])
+def test_a_transcript_does_not_vouch_for_its_audio(studio, said, stage):
+    studio.record("a", said=said)
     write(studio.cohort, {"a/ER.txt": ANSWER})
     [problem] = studio.release().recordings[0].problems
-    assert problem.reason.startswith("personal_information: in the audio")
+    assert problem.reason.startswith(f"{stage}: in the audio")
 
 
 def test_the_share_points_back_to_nobody_and_is_a_cohort(studio):
@@ -161,11 +162,12 @@ def test_release_stops_at_the_start_without_a_speaker_model(tmp_path, checkpoint
     assert not (tmp_path / "out").exists()
 
 
-def test_somebody_elses_share_folder_is_left_alone(studio):
-    write(studio.share, {"subjects.csv": "precious"})
+@pytest.mark.parametrize("part", ["share", "private"])
+def test_somebody_elses_folder_is_left_alone(studio, part):
+    write(studio.out / part, {"subjects.csv": "precious"})
     with pytest.raises(tingxin.TingxinError, match="no release here made"):
         studio.record("a").release()
-    assert all_bytes(studio.share) == b"subjects.csvprecious"
+    assert all_bytes(studio.out / part) == b"subjects.csvprecious"
 
 
 def test_validate_runs_the_first_three_stages_on_transcripts_alone(studio):
@@ -180,3 +182,23 @@ def test_validate_runs_the_first_three_stages_on_transcripts_alone(studio):
     assert [line["passed"] for line in written] == [True, False, False]
     assert written[2]["checks"][-1]["quotes"] == ["幺三八零零幺三八零零零"]
     assert [subject.needs_review for subject in result.screening] == [False, True, False]
+
+
+def test_a_site_in_file_names_is_not_shared(studio):
+    for subject, site in zip("abcd", ["Haidian", "Haidian", "Haidian", "Chaoyang"], strict=True):
+        studio.record(subject, f"{site}_talk").record(subject, "Leeds").record(subject, "story")
+    studio.release()
+    names = {name.partition("/")[2] for name in shared_files(studio)}
+    assert names == {"story.wav", "unnamed1.wav", "unnamed2.wav"}
+
+
+def test_the_stewards_word_outlasts_a_tasks_name(studio):
+    studio.record("a", "coping").record("b", "coping").release(withhold=["a/coping"])
+    write(studio.cohort, {"protocol.toml": '[tasks.ER]\naliases = ["coping"]'})
+    assert objections(studio.release()) == {"a/ER": {"steward": "failed"}, "b/ER": {}}
+
+
+def test_a_release_inside_the_cohort_never_joins_it(studio):
+    studio.out = write(studio.record("a").cohort / "out", {"notes.pdf": ""})
+    studio.release()
+    assert [subject.id for subject in load_cohort(studio.cohort).subjects] == ["a"]

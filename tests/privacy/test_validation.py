@@ -6,12 +6,13 @@ from tests.privacy.stand_ins import use_stand_in
 from tingxin.cohort.protocol import SW1, Task
 from tingxin.privacy import relevance
 from tingxin.privacy.identifiers import exposure
-from tingxin.privacy.validation import Spoken, Validator
-from tingxin.privacy.verdict import STAGES
-from tingxin.runtime.cache import Cache
+from tingxin.privacy.validation import Validator
+from tingxin.privacy.verdict import Spoken
+from tingxin.runtime.cache import Cache, keys_of
 from tingxin.text.spans import Span
 from tingxin.text.words import words
 
+STAGES = ("length", "relevance", "personal_information")
 ER, PR = SW1.task("ER"), SW1.task("PR")
 ANSWER = "有过，心情不好的时候我就去操场跑步，跑完就好多了。"
 ENGLISH = "I went to see Priya and we talked until I felt better."
@@ -95,7 +96,7 @@ def test_a_second_run_loads_no_network_and_the_cache_holds_no_words(tmp_path, mo
     monkeypatch.delattr(exposure, "load_entity_finder")
     assert validate(spoken, cache=cache) == first
     entries = list((tmp_path / "entries").glob("*.npz"))
-    assert sorted(entry.stem for entry in entries) == cache.keys_of("s") != []
+    assert sorted(entry.stem for entry in entries) == keys_of(cache.folder, "s") != []
     assert not any(b"Priya" in entry.read_bytes() for entry in entries)
 
 
@@ -105,3 +106,11 @@ def test_any_text_gets_three_verdicts_with_a_reason_unless_passed(text, task):
     (verdicts,) = validate(Spoken("s", task, text))
     assert tuple(verdict.stage for verdict in verdicts) == STAGES
     assert all(bool(verdict.reason) == (verdict.outcome != "passed") for verdict in verdicts)
+
+
+def test_a_surname_is_not_excused_by_a_character_of_the_passage(monkeypatch):
+    use_stand_in(monkeypatch)
+    [verdicts] = Validator(Cache()).validate(
+        [Spoken("s", SW1.task("PR"), "我姓程。北风和太阳争辩")]
+    )
+    assert verdicts[-1].outcome == "failed"

@@ -15,7 +15,7 @@ from tingxin import Endpoint, Options, study
 from tingxin.cohort.subjects import Subject
 from tingxin.learn.vote import FittedVote
 from tingxin.review.wording import PHRASES
-from tingxin.workflows.screen import explained_scores
+from tingxin.workflows.scores import explained_scores
 
 MODEL = {"beats_controls": False, "synthetic": True, "auc": {"value": 0.6, "low": 0.4, "high": 0.8}}
 SCORED = {"score": 0.7, "model": MODEL, "branches": {"b": 0.9}, "effects": {"b": 0.2}}

@@ -75,7 +75,7 @@ def demo(out: Path, options: "tingxin.Options") -> None:
     for subject in screening.subjects:
         if subject.needs_review:
             showing.say(f"  {subject.id}: {'; '.join(subject.reasons)}")
-    showing.show_review_count(screening.subjects, screening.path)
+    showing.show_review_count(screening.subjects, screening.path.parent)
     showing.say(f"To hear the evidence, run:\n  {showing.command('review', screening.path.parent)}")
 
 
@@ -157,7 +157,7 @@ def screen(source: tuple[Path, ...], out: Path, **settings: Any) -> None:
     showing.show_problems(result.problems)
     if result.performance:
         showing.say(result.performance.note)
-    showing.show_review_count(result.subjects, result.path)
+    showing.show_review_count(result.subjects, result.path.parent)
 
 
 @main.command()

@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import click
 import tingxin
 
 Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
 PATH = click.Path(path_type=Path)
 
 
@@ -31,11 +32,10 @@ DENOISE = click.option(
     type=click.Choice(["none", "rnnoise", "koala"]),
     help="Noise reduction. By default the recipe's or the saved model's, and otherwise none.",
 )
-_RUNNING = [
-    PROTOCOL,
-    click.option("--cache", type=PATH, metavar="DIR", help="Where model work is kept for reuse."),
-    click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto"),
-]
+CACHE = click.option(
+    "--cache", type=PATH, metavar="DIR", help="Where model work is kept for reuse."
+)
+DEVICE = click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto")
 MODEL_SET = click.option(
     "--models", default="compact", metavar="SET", help="compact (default), paper or a TOML file."
 )
@@ -69,7 +69,9 @@ _FIELDS = (
 )  # fmt: skip
 
 
-def with_options(*shared: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def with_options(
+    *shared: Decorator, running: Sequence[Decorator] = (PROTOCOL, CACHE, DEVICE)
+) -> Decorator:
     """Add these options to a command, which gets them as one `options` argument."""
 
     def decorate(command: Command) -> Command:
@@ -91,7 +93,7 @@ def with_options(*shared: Callable[[Command], Command]) -> Callable[[Command], C
             command(options=tingxin.Options(llm=llm, **fields), **arguments)
 
         decorated: Command = run
-        for option in reversed([*shared, *_RUNNING]):
+        for option in reversed([*shared, *running]):
             decorated = option(decorated)
         return decorated
 

@@ -19,7 +19,7 @@ from tingxin.cli.parsing import PATH
 def review(path: Path, port: int, no_browser: bool, contact: str | None) -> None:
     """Hear the evidence and record decisions, in a browser.
 
-    DIR is the --out folder of a screening or a study.
+    DIR is the --out folder of screen, study, validate or release.
     """
     from tingxin.review.folder import Folder
     from tingxin.review.server import Server

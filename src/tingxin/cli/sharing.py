@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import tingxin
-from tingxin.cli.parsing import LLM, MODELS, OUT, PATH, SPEAKER_MODEL, with_options
+from tingxin.cli.parsing import DEVICE, LLM, MODELS, OUT, PATH, SPEAKER_MODEL, with_options
 
 CONVERTER = click.option(
     "--converter",
@@ -27,14 +27,14 @@ def validate(cohort: Path, out: Path, options: "tingxin.Options") -> None:
     result = tingxin.validate(cohort, out, options=options)
     showing.show_problems(result.problems)
     showing.show_validated(result.recordings, f"passed: {out / 'validation.jsonl'}")
-    showing.show_review_count(result.screening, out / "screening.jsonl")
+    showing.show_review_count(result.screening, result.folder)
 
 
 @click.command()
 @click.argument("audio", nargs=-1, required=True, type=PATH)
 @OUT
 @CONVERTER
-@with_options(*MODELS)
+@with_options(*MODELS, running=[DEVICE])
 def anonymise(audio: tuple[Path, ...], out: Path, **settings: Any) -> None:
     """Put recordings in another voice.
 
@@ -75,7 +75,7 @@ def release(cohort: Path, out: Path, **settings: Any) -> None:
     showing.show_validated(result.recordings, f"are in {result.share}")
     showing.say("They are voice-converted, not anonymous. Before you share them, read each one in:")
     showing.say(f"  {result.private / 'report.html'}")
-    showing.show_review_count(result.screening, result.private / "screening.jsonl")
+    showing.show_review_count(result.screening, result.private)
 
 
 @click.command()
@@ -89,6 +89,7 @@ def forget(subject: str, out: Path, cache: Path | None, yes: bool) -> None:
     DIR is any command's --out. Your original recordings are not touched.
     """
     from tingxin.cli import showing
+    from tingxin.runtime.cache import is_cache
 
     removals = tingxin.forget(subject, out, cache=cache, dry_run=True)
     if not removals:
@@ -98,5 +99,8 @@ def forget(subject: str, out: Path, cache: Path | None, yes: bool) -> None:
     if not yes:
         click.confirm("This cannot be undone. Go on?", abort=True)
     tingxin.forget(subject, out, cache=cache)
-    showing.say(f"Removed {subject}. Later runs in {out} will leave them out.")
+    if is_cache(out):
+        showing.say(f"Removed {subject} from this cache alone. Now run this on each --out folder.")
+    else:
+        showing.say(f"Removed {subject}. Later runs in {out} will leave them out.")
     showing.say("Their original recordings, and any copies or exports, are yours to delete.")

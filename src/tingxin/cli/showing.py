@@ -14,6 +14,7 @@ import click
 from tingxin.cohort.statistics import Table
 from tingxin.cohort.subjects import Problem
 from tingxin.files import to_json
+from tingxin.folders import SCREENING
 from tingxin.report.figures_as_text import interval
 
 if TYPE_CHECKING:
@@ -63,9 +64,9 @@ def show_problems(problems: Sequence[Problem], err: bool = True) -> None:
         say("\n  ".join([heading, *map(str, problems)]), err)
 
 
-def show_review_count(subjects: Sequence["Screened"], path: Path) -> None:
+def show_review_count(subjects: Sequence["Screened"], folder: Path) -> None:
     count = sum(subject.needs_review for subject in subjects)
-    say(f"{count} of {len(subjects)} subjects need review by a person: {path}")
+    say(f"{count} of {len(subjects)} subjects need review by a person: {folder / SCREENING}")
 
 
 def show_study(study: "Study") -> None:
@@ -81,7 +82,7 @@ def show_study(study: "Study") -> None:
         say(f"The vote is reduced: it ran without {', '.join(lost)}.")
     say(study.performance.note)
     say(f"Report: {study.folder / 'report.html'}")
-    show_review_count(study.screening, study.folder / "screening.jsonl")
+    show_review_count(study.screening, study.folder)
 
 
 def show_validated(recordings: Sequence["Validated"], verb: str) -> None:

@@ -48,7 +48,8 @@ def load_cohort(path: Path, protocol: Path | None = None, base: Protocol = SW1) 
     if not subjects:
         raise TingxinError(
             f"{path} holds no subjects. Expected a table (subjects.csv) and recordings named "
-            "{id}/{task}.wav or {id}-{task}.wav." + "".join(f"\n{p}" for p in problems[:5])
+            "{id}/{task}.wav or {id}-{task}.wav. A folder inside it that has a .tingxin file is "
+            "taken for Tingxin's output, and is not read." + "".join(f"\n{p}" for p in problems[:5])
         )
     return replace(_assemble(subjects, claims, rules, problems), root=root)
 

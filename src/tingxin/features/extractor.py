@@ -24,6 +24,9 @@ from tingxin.text.transcript import Transcript, read_transcript
 
 # Raise this when a change alters any feature. It is in every cache key and every saved model.
 FEATURES_VERSION = 1
+# Raise this when decoding reads more of an odd file. It is in cache keys only: sound files
+# decode as before, so saved models still hold.
+_DECODING_VERSION = 2
 _FILES_A_BATCH = 8
 _TEXTS_A_BATCH = 64
 
@@ -204,8 +207,8 @@ class Extractor:
         self.problems.append(Problem(recording.subject, recording.task, reason))
 
     def _key(self, kind: str, recording: Recording, *settings: object) -> str:
-        return digest(FEATURES_VERSION, kind, self.sound(recording), settings)
+        return digest(FEATURES_VERSION, _DECODING_VERSION, kind, self.sound(recording), settings)
 
     def _measurements_key(self, recording: Recording) -> str:
         # Always of the audio as recorded: denoising would hide a noisy site from the controls.
-        return digest(FEATURES_VERSION, "measurements", self.content(recording), ())
+        return digest(FEATURES_VERSION, _DECODING_VERSION, "measurements", self.content(recording))

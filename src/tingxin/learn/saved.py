@@ -49,6 +49,7 @@ class Performance(Strict):
     synthetic: bool
     auc: dict[str, float]
     note: str
+    needs_retraining: bool = False  # set on opening a model that `forget` has marked
 
 
 class Manifest(Strict):
@@ -136,7 +137,9 @@ class SavedModel:
         manifest = parse(Manifest, data, folder / MANIFEST)
         if (folder / _RETRAIN).exists():  # said wherever the model's performance is
             note = f"{_RETRAIN_NOTE} {manifest.performance.note}"
-            performance = manifest.performance.model_copy(update={"note": note})
+            performance = manifest.performance.model_copy(
+                update={"note": note, "needs_retraining": True}
+            )
             manifest = manifest.model_copy(update={"performance": performance})
         path = _weights_path(folder, checksum)
         if not (checksum.isalnum() and path.is_file() and file_digest(path) == checksum):

@@ -1,10 +1,11 @@
 """The folder that leaves the building: a cohort with nothing in it that points back."""
 
 import os
+import re
 import secrets
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ TABLE = "subjects.csv"
 _LETTERS = "bcdfghjkmnpqrstvwxz"  # no word, and nothing that a spreadsheet takes for a number
 # Files' times would give away the order of the original ids. Zip files need 1980 or later.
 _NO_TIME = (946_728_000, 946_728_000)
+_PLAIN_WORD = re.compile(r"[^\W\d_]*\d?")
 _README = """# A voice-converted cohort
 
 These recordings are voice-converted, **not anonymous**. The timbre was replaced, and the words,
@@ -43,15 +45,20 @@ def new_id() -> str:
 
 
 def neutral_tasks(cohort: Cohort) -> dict[Recording, str]:
-    """A name that only one subject's file has may be that subject's name."""
+    """Outside the protocol, a task's name is whatever followed the id: a site, a date or a name."""
     held_by = Counter(recording.task for recording in cohort.recordings)
-    names = {}
+    sites = {subject.site.casefold() for subject in cohort.subjects if subject.site}
+    harmless = {*cohort.protocol.tasks, UNNAMED_TASK} | {
+        task
+        for task in cohort.tasks
+        if held_by[task] > 1
+        and _PLAIN_WORD.fullmatch(task)
+        and not any(site in task.casefold() for site in sites if len(site) > 1)
+    }
+    names = {recording: recording.task for recording in cohort.recordings}
     for subject in cohort.subjects:
-        for place, (task, recording) in enumerate(subject.recordings.items(), start=1):
-            is_common = task in (*cohort.protocol.tasks, UNNAMED_TASK) or (
-                task in cohort.tasks and held_by[task] > 1
-            )
-            names[recording] = task if is_common else f"unnamed{place}"
+        others = [r for r in subject.recordings.values() if r.task not in harmless]
+        names |= {recording: f"unnamed{n}" for n, recording in enumerate(others, start=1)}
     return names
 
 
@@ -65,13 +72,9 @@ def write_share(
             shutil.copyfile(audio[name], temporary)
     write_text(folder / "README.md", _README)
     write_text(folder / "protocol.toml", _as_toml(protocol))
-    write_table(folder, rows)
+    write_csv(folder / TABLE, Row._fields, sorted(rows))
     for path in folder.rglob("*"):
         os.utime(path, _NO_TIME)
-
-
-def write_table(folder: Path, rows: Iterable[Row]) -> None:
-    write_csv(folder / TABLE, Row._fields, sorted(rows))
 
 
 def _as_toml(protocol: Protocol) -> str:

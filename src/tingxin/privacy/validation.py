@@ -9,7 +9,14 @@ from tingxin.files import digest
 from tingxin.indicators.llm.endpoint import Endpoint
 from tingxin.privacy import relevance
 from tingxin.privacy.identifiers import exposure
-from tingxin.privacy.verdict import LENGTH, PERSONAL_INFORMATION, RELEVANCE, Spoken, Verdict
+from tingxin.privacy.verdict import (
+    FEWEST_WORDS,
+    LENGTH,
+    PERSONAL_INFORMATION,
+    RELEVANCE,
+    Spoken,
+    Verdict,
+)
 from tingxin.runtime.cache import Cache
 from tingxin.text.spans import merged
 from tingxin.text.words import is_chinese_or_english, words
@@ -17,10 +24,7 @@ from tingxin.text.words import is_chinese_or_english, words
 if TYPE_CHECKING:
     from tingxin.privacy.llm_checks import LlmChecks
 
-__all__ = ["CHECKPOINTS", "Spoken", "Validator", "Verdict"]
-
 CHECKPOINTS = (relevance.SENTENCE_ENCODER, exposure.ENTITY_TAGGER)
-FEWEST_WORDS = 10
 _GRAVITY = ("not_applicable", "passed", "unknown", "failed")
 
 

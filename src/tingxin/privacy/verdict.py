@@ -8,7 +8,9 @@ from tingxin.text.spans import Span, without
 
 Outcome = Literal["passed", "failed", "unknown", "not_applicable"]
 OBJECTIONS = ("failed", "unknown")  # what could not be checked counts as what failed does
-STAGES = LENGTH, RELEVANCE, PERSONAL_INFORMATION = "length", "relevance", "personal_information"
+LENGTH, RELEVANCE, PERSONAL_INFORMATION = "length", "relevance", "personal_information"
+FEWEST_WORDS = 10
+MOST_ERRORS = 0.4  # of characters, between the transcripts before and after conversion
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Spoken:
 
 @dataclass(frozen=True)
 class Verdict:
-    stage: str  # one of STAGES
+    stage: str
     outcome: Outcome
     reason: str = ""  # never holds the subject's words
     quotes: tuple[Span, ...] = ()  # in `Spoken.text`

@@ -7,18 +7,18 @@ from typing import Any
 
 from tingxin.evaluate.intervals import proportion
 from tingxin.files import write_csv, write_text
-from tingxin.privacy.verdict import OBJECTIONS
+from tingxin.privacy.verdict import FEWEST_WORDS, MOST_ERRORS, OBJECTIONS
 from tingxin.report.pages import render
 from tingxin.report.plots import as_images, voice_plots
 
 _GROUPINGS = {"label": "Label", "gender": "Gender", "age_band": "Age"}
 _STAGES = {
     "hearing": "All of it could be heard",
-    "length": "At least 10 words",
+    "length": f"At least {FEWEST_WORDS} words",
     "relevance": "Relevant to the task",
     "personal_information": "No personal information",
     "conversion": "It could be converted",
-    "intelligibility": "At most 40% character errors after conversion",
+    "intelligibility": f"At most {MOST_ERRORS:.0%} character errors after conversion",
     "voice": "No longer matches its speaker",
     "steward": "Your own reading",
 }

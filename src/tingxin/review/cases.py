@@ -11,11 +11,10 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from tingxin.errors import TingxinError, UnreadableError
 from tingxin.files import digest, read_jsonl
+from tingxin.folders import SCREENING
 from tingxin.indicators.definitions import BUILT_IN, Indicator
 from tingxin.text.spans import Span
 from tingxin.text.transcript import Segment, Transcript
-
-SCREENING = "screening.jsonl"
 
 
 def _encodable(value: object) -> object:
@@ -78,6 +77,7 @@ class Interval(BaseModel):
 class Performance(BaseModel):
     beats_controls: bool
     synthetic: bool
+    needs_retraining: bool = False
     auc: Interval
 
 
@@ -141,7 +141,8 @@ class ScreeningFile:
         self._path = folder / SCREENING
         if not self._path.is_file():
             raise TingxinError(
-                f"{folder} has no {SCREENING}. Expected the --out folder of a screening or a study."
+                f"{folder} has no {SCREENING}. Expected the --out folder of screen, study, "
+                "validate or release."
             )
         self._lock = threading.Lock()
         self._version = self._version_on_disk()

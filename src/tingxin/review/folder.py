@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from tingxin.files import read_text, write_text
-from tingxin.review.cases import SCREENING, ScreeningFile
+from tingxin.folders import SCREENING
+from tingxin.review.cases import ScreeningFile
 from tingxin.review.store import Store
 from tingxin.workflows.output import PRIVATE
 

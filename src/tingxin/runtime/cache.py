@@ -64,11 +64,6 @@ class Cache:
     def put_json(self, key: str, subject: str, value: object) -> None:
         self.put_array(key, subject, np.frombuffer(json.dumps(value).encode(), np.uint8))
 
-    def keys_of(self, subject: str) -> list[str]:
-        if self.folder is None:
-            return []
-        return sorted(path.name for path in _owned(self.folder, subject).glob("*"))
-
     @staticmethod
     def _record_owner(folder: Path, key: str, subject: str) -> None:
         marker = _owned(folder, subject) / key
@@ -82,11 +77,15 @@ def is_cache(folder: Path) -> bool:
     return (folder / "subjects").is_dir() and (folder / "entries").is_dir()
 
 
+def keys_of(folder: Path, subject: str) -> list[str]:
+    return sorted(marker.name for marker in _owned(folder, subject).glob("*"))
+
+
 def files_of(folder: Path, subject: str) -> list[Path]:
     """A subject's entries, whole or half written, and last the record that they are theirs."""
     if not (owned := _owned(folder, subject)).exists():
         return []
-    keys = [marker.name for marker in owned.iterdir()]
+    keys = keys_of(folder, subject)
     parts = [path for path in leftovers(folder / "entries") if path.name.split(".")[1] in keys]
     return [*(folder / "entries" / f"{key}.npz" for key in keys), *parts, owned]
 

@@ -13,7 +13,7 @@ from markupsafe import escape
 
 from tingxin.errors import TingxinError
 from tingxin.files import read_json, replacing, write_bytes, write_json
-from tingxin.folders import delete
+from tingxin.folders import SCREENING, delete
 from tingxin.learn.saved import MANIFEST, mark_for_retraining
 from tingxin.privacy.share import TABLE
 from tingxin.review.store import DATABASE, Store
@@ -32,7 +32,7 @@ from tingxin.workflows.study_outputs import SUBMISSIONS
 
 # JSON Lines files, with the key that names each line's subject.
 ROW_FILES = {
-    "screening.jsonl": "id",
+    SCREENING: "id",
     "transcripts.jsonl": "id",
     "validation.jsonl": "id",
     "problems.jsonl": "subject",
@@ -79,8 +79,7 @@ def _in_release(subject: str, private: Path) -> Iterator[Removal]:
         return
     share = private.resolve().parent / SHARE
     if (share / shared_id).exists():
-        what = f"their shared recordings. Ask everyone who has a copy to delete {shared_id}"
-        yield _deletion(share / shared_id, what)
+        yield _deletion(share / shared_id, "their shared recordings")
     yield from _lines(share / TABLE, partial(_csv_names, shared_id))
     if (private / CONVERTED / shared_id).exists():
         yield _deletion(private / CONVERTED / shared_id, "their converted recordings")
@@ -90,7 +89,8 @@ def _in_release(subject: str, private: Path) -> Iterator[Removal]:
         if (rest := _without(rest, "problems", "subject", subject)) != record:
             what = "their entry, here and in the steward's report and table"
             yield Removal(private / RECORD, what, partial(write_record, private, rest))
-    yield Removal(private / IDS, "their new id", partial(write_json, private / IDS, ids))
+    what = f"their new id. Ask everyone who has a copy of the release to delete {shared_id}"
+    yield Removal(private / IDS, what, partial(write_json, private / IDS, ids))
 
 
 def _in_study(subject: str, folder: Path) -> Iterator[Removal]:

@@ -1,6 +1,6 @@
 """`anonymise`: recordings in another voice, with no check of what they say."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,11 +8,15 @@ from tingxin.cohort.layout import UNNAMED_TASK
 from tingxin.cohort.protocol import SW1
 from tingxin.cohort.subjects import Recording
 from tingxin.errors import TingxinError
-from tingxin.files import OUTPUT_MARKER, PathLike, private_folder
+from tingxin.files import PathLike, digest, private_folder, write_json
 from tingxin.runtime.cache import Cache
 from tingxin.workflows.conversion import choose_converter, convert
 from tingxin.workflows.options import DEFAULTS, Options, recording_files
-from tingxin.workflows.output import locked
+from tingxin.workflows.output import locked, read_list
+
+_SOURCES = (
+    ".sources.json"  # hashes of their paths, so that a file is only ever replaced by its like
+)
 
 
 @dataclass(frozen=True)
@@ -32,24 +36,30 @@ def anonymise(
     """Write `out`/{stem}.wav for each file. The result is voice-converted, not anonymous."""
     folder = Path(out)
     targets = {file: folder / f"{file.stem}.wav" for file in recording_files(paths)}
-    _check_targets(targets, folder)
+    _check_targets(targets, made := read_list(folder / _SOURCES))
     chosen = choose_converter(converter, folder, options)
     recordings = {file: Recording(file.stem, UNNAMED_TASK, file) for file in targets}
     extractor = options.extractor({}, Cache(), SW1)
     with locked(private_folder(folder)):
+        write_json(folder / _SOURCES, sorted({*made, *map(_mark, targets)}))
         convert(chosen, {recordings[file]: targets[file] for file in targets}, extractor)
     errors = {file: extractor.unreadable.get(recordings[file]) for file in targets}
     return [Converted(file, None if why else targets[file], why) for file, why in errors.items()]
 
 
-def _check_targets(targets: dict[Path, Path], folder: Path) -> None:
-    sources, taken = {file.resolve() for file in targets}, dict[str, Path]()
+def _check_targets(targets: dict[Path, Path], made: Collection[str]) -> None:
+    taken: dict[str, Path] = {}
     for file, target in targets.items():
         if (other := taken.setdefault(target.name.casefold(), file)) != file:
             raise TingxinError(
-                f"{other} and {file} would both become {target}. Convert them into different "
-                "folders, or use `tingxin release` for a cohort."
+                f"{other} and {file} would both become {target}. Name them as ID-TASK, or use "
+                "`tingxin release` for a cohort."
             )
-        is_ours = (folder / OUTPUT_MARKER).exists()
-        if target.resolve() in sources or (target.exists() and not is_ours):
-            raise TingxinError(f"{target} exists, and would be overwritten. Use a new folder.")
+        if target.exists() and _mark(file) not in made:
+            raise TingxinError(
+                f"{target} was not made from {file}, and would be overwritten. Use a new folder."
+            )
+
+
+def _mark(source: Path) -> str:
+    return digest(str(source.resolve()))

@@ -9,6 +9,7 @@ from tingxin.audio.windows import Window
 from tingxin.cohort.subjects import Cohort, Problem, Recording
 from tingxin.features.extractor import Extractor
 from tingxin.features.measurements import CUT_OFF, NO_SPEECH, Measurements
+from tingxin.indicators.builtin import LANGUAGES
 from tingxin.indicators.interviewer import as_answer
 from tingxin.indicators.reading import Answer, Reader, Reading
 from tingxin.text.spans import without
@@ -51,6 +52,12 @@ class Hearing:
         if measured and measured.cut_off and not recording.transcript:
             return CUT_OFF
         return self.transcripts[recording].gap
+
+    def unread(self, transcript: Transcript) -> str | None:
+        """Why no reader can be trusted with it."""
+        if transcript.language in (None, *LANGUAGES) or self.llm:
+            return None
+        return f"spoken in a language that is not read ({transcript.language})"
 
     def emptiness(self, recording: Recording) -> str | None:
         if self.subjects_words[recording]:

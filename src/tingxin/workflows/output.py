@@ -10,7 +10,7 @@ from pydantic import RootModel
 
 from tingxin.cohort.subjects import Cohort, Problem
 from tingxin.errors import TingxinError
-from tingxin.files import PathLike, parse, private_folder, read_json, write_json
+from tingxin.files import OUTPUT_MARKER, PathLike, parse, private_folder, read_json, write_json
 from tingxin.folders import lock_on, recover
 from tingxin.workflows.options import Options
 
@@ -26,9 +26,13 @@ def output_folder(
     """An owner-only folder, or this part of it, that no other command is writing to."""
     root = Path(out)
     inputs = {path.parent for r in cohort.recordings for path in (r.audio, r.transcript) if path}
-    if cohort.root and root.resolve() in {path.resolve() for path in (cohort.root, *inputs)}:
+    inputs, here = {path.resolve() for path in inputs}, root.resolve()
+    if cohort.root and here in {cohort.root.resolve(), *inputs}:
         raise TingxinError(f"{root} holds the cohort, which is never written to. Use a new folder.")
     with locked(private_folder(root)):
+        is_inside = cohort.root and here.is_relative_to(cohort.root.resolve())
+        if is_inside and not any(path.is_relative_to(here) for path in inputs):
+            (root / OUTPUT_MARKER).touch(0o600)  # whatever else it holds, or it joins the cohort
         if not _withdrawn(root).isdisjoint(subject.id for subject in cohort.subjects):
             raise TingxinError(f"A subject has just withdrawn from {root}. Run the command again.")
         folder = private_folder(root / part)

@@ -10,7 +10,7 @@ from tingxin.cohort.load import load_cohort
 from tingxin.cohort.subjects import Cohort, Problem, Recording
 from tingxin.errors import TingxinError
 from tingxin.features.extractor import Extractor
-from tingxin.files import PathLike, digest
+from tingxin.files import OUTPUT_MARKER, PathLike, digest, is_empty
 from tingxin.folders import together
 from tingxin.privacy.share import Row, neutral_tasks, write_share
 from tingxin.privacy.speakers import WAVLM, SpeakerModel
@@ -107,10 +107,11 @@ def _check_start(cohort: Cohort, share: Path, private: Path) -> None:
     audio = [recording.audio for recording in cohort.recordings if recording.audio]
     if not audio:
         raise TingxinError("The cohort has no audio to release, and transcripts are never shared.")
-    if any(path.resolve().is_relative_to(share.resolve()) for path in audio):
-        raise TingxinError(f"{share} holds the cohort, which is never written to.")
-    if share.is_dir() and any(share.iterdir()) and not (private / IDS).exists():
-        raise TingxinError(f"{share} holds files that no release here made. Use a new folder.")
+    for folder, sign in ((share, IDS), (private, OUTPUT_MARKER)):
+        if any(path.resolve().is_relative_to(folder.resolve()) for path in audio):
+            raise TingxinError(f"{folder} holds the cohort, which is never written to.")
+        if folder.is_dir() and not is_empty(folder) and not (private / sign).exists():
+            raise TingxinError(f"{folder} holds files that no release here made. Use a new folder.")
 
 
 def _converted(

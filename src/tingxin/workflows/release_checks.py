@@ -9,20 +9,25 @@ from pathlib import Path
 from tingxin.cohort.subjects import Cohort, Problem, Recording
 from tingxin.errors import TingxinError
 from tingxin.features.extractor import Extractor
-from tingxin.features.measurements import NO_SPEECH
+from tingxin.features.measurements import CUT_OFF, NO_SPEECH, copies
+from tingxin.indicators.interviewer import as_answer
 from tingxin.privacy.linkage import Linkage, VoiceCheck, Voices, link
 from tingxin.privacy.speakers import SpeakerModel
 from tingxin.privacy.validation import Validator
-from tingxin.privacy.verdict import PERSONAL_INFORMATION, Spoken
+from tingxin.privacy.verdict import MOST_ERRORS, Spoken
 from tingxin.text.locate import character_errors
 from tingxin.text.transcript import Transcript
 from tingxin.workflows.hearing import Hearing
 from tingxin.workflows.options import Options
 from tingxin.workflows.output import add_to_list, read_list
-from tingxin.workflows.study_checks import shared_audio
-from tingxin.workflows.validate import HEARING, StageResult, checks_of, transcript_checks, unread
+from tingxin.workflows.validate import (
+    HEARING,
+    StageResult,
+    checks_of,
+    objections,
+    transcript_checks,
+)
 
-MOST_ERRORS = 0.4
 INTELLIGIBILITY = "intelligibility"
 
 Checks = dict[Recording, list[StageResult]]
@@ -35,19 +40,26 @@ def before_conversion(
     failures: Sequence[Problem],
 ) -> Checks:
     checks = transcript_checks(hearing, validator, failures)
+    protocol = hearing.cohort.protocol
     # A user's transcript may leave out a name that the audio still holds.
     also_heard = {
-        r: Spoken(r.subject, hearing.cohort.protocol.task(r.task), transcript.text)
+        r: Spoken(
+            r.subject,
+            protocol.task(r.task),
+            transcript.text,
+            as_answer(r.subject, transcript, protocol.questions).interviewer,
+        )
         for r, transcript in recognised.items()
         if r.transcript
     }
     for recording, results in checks_of(also_heard, validator).items():
+        stopped_at = {result.stage for result in objections(checks[recording])}
         checks[recording] += (
             replace(result, reason=f"in the audio: {result.reason}")
-            for result in results
-            if result.stage == PERSONAL_INFORMATION and result.outcome != "passed"
+            for result in objections(results)
+            if result.stage not in stopped_at
         )
-    twins = shared_audio(hearing)
+    twins = {recording for pair in copies(hearing.measurements) for recording in pair}
     for recording, (heard, *_) in checks.items():
         doubt = _doubt(recording, hearing, recognised.get(recording))
         if recording in twins:
@@ -62,7 +74,9 @@ def _doubt(recording: Recording, hearing: Hearing, recognised: Transcript | None
         return "there is no audio, and transcripts are never shared"
     if recognised is None:
         return NO_SPEECH
-    return recognised.gap or unread(recognised, hearing)
+    if hearing.measurements[recording].cut_off:
+        return CUT_OFF
+    return recognised.gap or hearing.unread(recognised)
 
 
 def steward_checks(cohort: Cohort, named: Sequence[str], kept: Path) -> Checks:
@@ -79,7 +93,9 @@ def steward_checks(cohort: Cohort, named: Sequence[str], kept: Path) -> Checks:
     for name in named:
         add_to_list(kept, name)
     result = StageResult("steward", "failed", "withheld by the steward")
-    return {recording: [result] for name in read_list(kept) for recording in meaning[name]}
+    # If a task has been renamed since, nobody knows which recording was meant, so all are held.
+    names = (name if name in meaning else name.rpartition("/")[0] for name in read_list(kept))
+    return {recording: [result] for name in names for recording in meaning.get(name, [])}
 
 
 @dataclass(frozen=True)
@@ -143,9 +159,9 @@ def compare(
         language = recognised.get(original, Transcript()).language
         by_language[(language,) if language else protocol.languages].append(copy)
     words_after: dict[Recording, Transcript] = {}
-    for languages, copies in by_language.items():
+    for languages, group in by_language.items():
         own = protocol.model_copy(update={"languages": languages})
-        heard = options.extractor(extractor.checkpoints, extractor.cache, own).transcripts(copies)
+        heard = options.extractor(extractor.checkpoints, extractor.cache, own).transcripts(group)
         words_after |= {original_of[copy]: transcript for copy, transcript in heard.items()}
 
     # The interviewer's voice would make different subjects sound alike.

@@ -1,12 +1,9 @@
 """`screen`: who to listen to first."""
 
 import logging
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-import numpy as np
 
 from tingxin.cohort.kinds import kind_of
 from tingxin.cohort.layout import UNNAMED_TASK
@@ -15,14 +12,13 @@ from tingxin.cohort.protocol import SW1, Protocol, load_protocol
 from tingxin.cohort.subjects import Cohort, Problem, Subject
 from tingxin.errors import TingxinError
 from tingxin.features.extractor import FEATURES_VERSION, Extractor
-from tingxin.files import PathLike, write_jsonl
+from tingxin.files import PathLike
 from tingxin.indicators.builtin import BuiltInReader
 from tingxin.indicators.definitions import BUILT_IN, Indicator
 from tingxin.indicators.reading import Reader
-from tingxin.learn.heads.base import Floats, Workshop
+from tingxin.learn.heads.base import Workshop
 from tingxin.learn.recipe import ENSEMBLE
 from tingxin.learn.saved import Manifest, Performance, SavedModel
-from tingxin.learn.vote import FittedVote
 from tingxin.runtime.checkpoints import Checkpoint, Role, fetch
 from tingxin.workflows.branch_inputs import branch_inputs
 from tingxin.workflows.hearing import Hearing, hear
@@ -34,7 +30,8 @@ from tingxin.workflows.options import (
     recognition_roles,
 )
 from tingxin.workflows.output import output_folder, without_withdrawn
-from tingxin.workflows.screening import Score, Screened, screen_subjects
+from tingxin.workflows.scores import Score, explained_scores
+from tingxin.workflows.screening import Screened, screen_subjects, write_screening
 
 NO_SCORE = "no score, since no branch of the model has anything to go on"
 _log = logging.getLogger(__name__)
@@ -82,41 +79,6 @@ def screen(
         performance = manifest.performance if manifest else None
         subjects = screen_subjects(hearing, options.indicators(), problems, scores, performance)
         return Screening(write_screening(folder, subjects), subjects, problems, performance)
-
-
-def write_screening(folder: Path, subjects: Sequence[Screened]) -> Path:
-    path = folder / "screening.jsonl"
-    write_jsonl(path, (subject.as_json() for subject in subjects))
-    return path
-
-
-def scores_by_subject(
-    subjects: Sequence[Subject], rows: Mapping[str, Floats], vote: str, members: Sequence[str]
-) -> dict[str, Score]:
-    def known(row: str, index: int) -> float | None:
-        return None if math.isnan(rows[row][index]) else float(rows[row][index])
-
-    return {
-        subject.id: Score(known(vote, index), {member: known(member, index) for member in members})
-        for index, subject in enumerate(subjects)
-    }
-
-
-def explained_scores(
-    subjects: Sequence[Subject], rows: Mapping[str, Floats], name: str, vote: FittedVote
-) -> dict[str, Score]:
-    """With each member's part: how far the score is from what the others alone would give."""
-    members = list(vote.weights)
-    columns = np.column_stack([rows[member] for member in members])
-    moved = {name: rows[name]}
-    for index, member in enumerate(members):
-        others = np.where(np.arange(len(members)) == index, np.nan, columns)
-        moved[member] = np.where(np.isnan(rows[member]), np.nan, rows[name] - vote.score(others))
-    effects = scores_by_subject(subjects, moved, name, members)
-    return {
-        subject: replace(score, effects=effects[subject].branches)
-        for subject, score in scores_by_subject(subjects, rows, name, members).items()
-    }
 
 
 def _load(source: PathLike | Sequence[PathLike], protocol: Path | None, base: Protocol) -> Cohort:

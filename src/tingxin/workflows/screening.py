@@ -3,18 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 from tingxin.cohort.load import MISSING
 from tingxin.cohort.subjects import Problem, Recording, Subject
 from tingxin.features.measurements import CUT_OFF, NO_SPEECH
-from tingxin.indicators.builtin import LANGUAGES
+from tingxin.files import write_jsonl
+from tingxin.folders import SCREENING
 from tingxin.indicators.definitions import BUILT_IN, Indicator
 from tingxin.indicators.reading import Finding
 from tingxin.learn.saved import Performance
 from tingxin.text.locate import closest
 from tingxin.text.spans import Span, sentences
 from tingxin.workflows.hearing import NO_WORDS, Hearing
+from tingxin.workflows.scores import Score
 
 _CONTEXT = 60  # characters either side of a quote, where a sentence runs on
 _PASSAGE_SIMILARITY = 0.6
@@ -53,13 +56,6 @@ class Evidence:
     quotes: list[Quote]
     reason: str | None = None
     doubts: list[Doubt] = field(default_factory=list)  # `reason`, piece by piece
-
-
-@dataclass(frozen=True)
-class Score:
-    value: float | None
-    branches: dict[str, float | None] = field(default_factory=dict)
-    effects: dict[str, float | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -125,6 +121,19 @@ def screen_subjects(
     return screened
 
 
+def screen_unscored(
+    hearing: Hearing, indicators: Sequence[Indicator], failures: Iterable[Problem]
+) -> list[Screened]:
+    problems = dict.fromkeys([*hearing.cohort.problems, *failures, *hearing.problems()])
+    return screen_subjects(hearing, indicators, problems, {}, None)
+
+
+def write_screening(folder: Path, subjects: Sequence[Screened]) -> Path:
+    path = folder / SCREENING
+    write_jsonl(path, (subject.as_json() for subject in subjects))
+    return path
+
+
 def _unheard(subject: Subject, hearing: Hearing, problems: Sequence[Problem]) -> list[Doubt]:
     """Each way in which a disclosure could have gone unread, or never been asked for."""
     protocol = hearing.cohort.protocol
@@ -148,9 +157,7 @@ def _unheard(subject: Subject, hearing: Hearing, problems: Sequence[Problem]) ->
 def _partly_heard(recording: Recording, hearing: Hearing, is_open: bool) -> Doubt | None:
     if why := hearing.lapse(recording) or (hearing.emptiness(recording) if is_open else None):
         return Doubt(recording.task, _CODES.get(why, "unrecognised"), why)
-    language = hearing.transcripts[recording].language
-    if language and language not in LANGUAGES and not hearing.llm:
-        why = f"spoken in a language that is not read ({language})"
+    if why := hearing.unread(hearing.transcripts[recording]):
         return Doubt(recording.task, "language", why)
     return None
 

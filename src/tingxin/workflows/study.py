@@ -15,6 +15,7 @@ from tingxin.evaluate.experiment import run_experiment
 from tingxin.evaluate.results import results_of
 from tingxin.features.egemaps import opensmile_version
 from tingxin.files import PathLike
+from tingxin.folders import SCREENING
 from tingxin.indicators.builtin import BuiltInReader
 from tingxin.indicators.definitions import BUILT_IN
 from tingxin.learn.branch import Branch
@@ -28,7 +29,7 @@ from tingxin.workflows.branch_inputs import branch_inputs
 from tingxin.workflows.hearing import hear
 from tingxin.workflows.options import DEFAULTS, Options, as_path, recognition_roles
 from tingxin.workflows.output import output_folder, without_withdrawn
-from tingxin.workflows.screening import Screened
+from tingxin.workflows.screening import Screened, screen_unscored, write_screening
 from tingxin.workflows.study_checks import check_task_names, shared_audio, unused_subjects
 from tingxin.workflows.study_outputs import provenance, write_study
 
@@ -75,6 +76,10 @@ def study(
         llm, built_in = options.llm_reader(cache), BuiltInReader(cache, options.device).fetch()
         extractor = options.extractor(checkpoints, cache, data.protocol)
         hearing = hear(data, extractor, built_in, llm)
+        if not (folder / SCREENING).exists():  # training may take hours, or fail
+            write_screening(
+                folder, screen_unscored(hearing, options.indicators(), extractor.problems)
+            )
         check_task_names(hearing)
         copied = shared_audio(hearing)
         inputs = branch_inputs(plan.branches, hearing, extractor, excluded=copied)

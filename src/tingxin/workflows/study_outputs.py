@@ -23,8 +23,8 @@ from tingxin.learn.saved import Manifest, Performance, SavedModel, superseded_fi
 from tingxin.report.pages import write_model_card, write_report
 from tingxin.report.wording import performance_note
 from tingxin.workflows.hearing import Hearing
-from tingxin.workflows.screen import explained_scores, scores_by_subject, write_screening
-from tingxin.workflows.screening import Score, Screened, screen_subjects
+from tingxin.workflows.scores import Score, explained_scores, scores_by_subject
+from tingxin.workflows.screening import Screened, screen_subjects, write_screening
 
 SUBMISSIONS = {split: f"submission-{split or 'unlabelled'}.json" for split in ("dev", "test", None)}
 _PACKAGES = (

@@ -8,15 +8,13 @@ from tingxin.cohort.load import load_cohort
 from tingxin.cohort.subjects import Cohort, Problem, Recording
 from tingxin.features.extractor import Extractor
 from tingxin.files import PathLike, write_jsonl
-from tingxin.indicators.builtin import LANGUAGES, BuiltInReader
+from tingxin.indicators.builtin import BuiltInReader
 from tingxin.privacy.validation import Validator
 from tingxin.privacy.verdict import OBJECTIONS, Outcome, Spoken, Verdict
-from tingxin.text.transcript import Transcript
 from tingxin.workflows.hearing import Hearing, hear
 from tingxin.workflows.options import DEFAULTS, Options, as_path, recognition_roles
 from tingxin.workflows.output import output_folder, without_withdrawn
-from tingxin.workflows.screen import write_screening
-from tingxin.workflows.screening import Screened, screen_subjects
+from tingxin.workflows.screening import Screened, screen_unscored, write_screening
 
 HEARING = "hearing"  # the stage before the others: whether all of a recording could be read
 
@@ -85,8 +83,7 @@ def screen_first(
     cache = extractor.cache
     llm, built_in = options.llm_reader(cache), BuiltInReader(cache, options.device).fetch()
     hearing = hear(cohort, extractor, built_in, llm)
-    problems = list(dict.fromkeys([*cohort.problems, *extractor.problems, *hearing.problems()]))
-    screening = screen_subjects(hearing, options.indicators(), problems, {}, None)
+    screening = screen_unscored(hearing, options.indicators(), extractor.problems)
     write_screening(folder, screening)
     return hearing, screening
 
@@ -108,7 +105,7 @@ def transcript_checks(
     for recording in cohort.recordings:
         doubt = why.get((recording.subject, recording.task))
         if recording in spoken and not doubt:
-            doubt = hearing.lapse(recording) or unread(hearing.transcripts[recording], hearing)
+            doubt = hearing.lapse(recording) or hearing.unread(hearing.transcripts[recording])
         heard = StageResult(HEARING, "unknown", doubt) if doubt else StageResult(HEARING, "passed")
         checked[recording] = [heard, *checked.get(recording, [])]
     return {recording: checked[recording] for recording in cohort.recordings}
@@ -122,9 +119,3 @@ def checks_of(
         recording: [StageResult.of(verdict, spoken[recording].text) for verdict in own]
         for recording, own in zip(spoken, verdicts, strict=True)
     }
-
-
-def unread(transcript: Transcript, hearing: Hearing) -> str | None:
-    if transcript.language in (None, *LANGUAGES) or hearing.llm:
-        return None
-    return f"spoken in a language that is not read ({transcript.language})"

@@ -69,8 +69,8 @@ def exact_verdict(spoken: Spoken) -> Verdict:
 
 
 def _verdict(spoken: Spoken, found: Sequence[Identifier]) -> Verdict:
-    # A name in the passage or in a question is said by everybody.
-    said = {span.of(spoken.text) for _, span in found}
+    # A name in the passage or in a question is said by everybody. One character proves nothing.
+    said = {span.of(spoken.text) for _, span in found if span.end - span.start > 1}
     scripted = {words for words in said if any(occurrences(words, spoken.task_wording))}
     exposed = [one for one in found if one.span.of(spoken.text) not in scripted]
     if not exposed:
