@@ -52,6 +52,8 @@ def train_together(
     inputs, labels, real = _stacked(folds, [~fold.stopping for fold in folds])
     # A fold too small to spare a subject stops on its training loss.
     stopping = _stacked(folds, [f.stopping if f.stopping.any() else ~f.stopping for f in folds])
+    # Fresh memory for each batch would cost as much as its products.
+    room = torch.empty(len(folds) * batch, inputs.shape[2])
     active = torch.arange(len(folds))
     best_loss, waited = torch.full((len(folds),), torch.inf), torch.zeros(len(folds))
     for _ in range(epochs):
@@ -62,7 +64,9 @@ def train_together(
         # Folds differ in size by a few rows. Padding is shuffled in, so that all take each step.
         parts = (order + active[:, None] * real.shape[1], *masks)
         for rows, *kept in zip(*(part.split(batch, dim=1) for part in parts), strict=True):
-            chosen = inputs.flatten(0, 1).index_select(0, rows.flatten()).unflatten(0, rows.shape)
+            chosen = torch.index_select(
+                inputs.flatten(0, 1), 0, rows.flatten(), out=room[: rows.numel()]
+            ).unflatten(0, rows.shape)
             _backward(parameters, gradients, chosen, labels.take(rows), real.take(rows), kept)
             adam(parameters, gradients, means, squares, [], steps, lr=learning_rate, **_ADAM)
         current = _losses(parameters, *stopping)
