@@ -104,18 +104,21 @@ def sharing(work: Path) -> None:
     show("`validate`, 600 transcripts", command("validate", texts, "--out", work / "checks"))
 
 
-def memory(work: Path) -> None:
+def tenfold(work: Path) -> None:
     for count in (8, 80):
         cohort = audio_cohort(work / f"audio{count}", count, ("ED",))
         show(f"`extract`, {count} recordings", command("extract", cohort, "--out", work / "out"))
         shutil.rmtree(work / "out")
+
+
+def hour(work: Path) -> None:
     speech = np.concatenate([decode(path).samples for path in sorted(COHORT.glob("*/*.opus"))])
-    (hour := work / "hour").mkdir()
-    soundfile.write(hour / "1-ER.flac", np.resize(speech, 3600 * SAMPLE_RATE), SAMPLE_RATE)
-    show("`extract`, one hour", command("extract", hour, "--out", work / "out"))
+    (cohort := work / "cohort").mkdir()
+    soundfile.write(cohort / "1-ER.flac", np.resize(speech, 3600 * SAMPLE_RATE), SAMPLE_RATE)
+    show("`extract`, one hour", command("extract", cohort, "--out", work / "out"))
 
 
-PARTS = {part.__name__: part for part in (small, warm, large, sharing, memory)}
+PARTS = {part.__name__: part for part in (small, warm, large, sharing, tenfold, hour)}
 
 
 @click.command(help=__doc__)

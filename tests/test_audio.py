@@ -43,7 +43,7 @@ def test_big_endian_wav(tmp_path):
 @pytest.mark.parametrize("suffix", CODECS)
 def test_a_whole_file_has_its_length_and_is_not_marked(tmp_path, suffix):
     encoded(path := tmp_path / f"a.{suffix}", tone(2))
-    for found in (length_of(path), decode(path)):
+    for found in (length_of(path), length_of(path, ends_only=True), decode(path)):
         assert (found.seconds, found.cut_off) == (pytest.approx(2, abs=0.06), False)
 
 
@@ -55,9 +55,15 @@ def test_half_a_file_is_read_and_marked(tmp_path, kind):
     else:
         whole = wav(speech(), endian=kind)
     path.write_bytes(whole[: len(whole) // 2])
-    for found in (length_of(path), decode(path)):
+    for found in (length_of(path), length_of(path, ends_only=True), decode(path)):
         assert found.cut_off
         assert 1.9 < found.seconds < 4
+
+
+def test_a_stretch_lost_from_the_middle_is_marked(tmp_path):
+    whole = encoded(path := tmp_path / "a.flac", speech())
+    path.write_bytes(whole[: len(whole) // 4] + whole[len(whole) // 2 :])
+    assert decode(path).cut_off
 
 
 def test_half_an_m4a_without_its_index_is_named(tmp_path):

@@ -29,17 +29,23 @@ class Length:
     cut_off: bool  # the file holds less than it should
 
 
-def length_of(path: Path) -> Length:
-    """From the header and the packets, so a file that is too long is refused before decoding."""
+def length_of(path: Path, ends_only: bool = False) -> Length:
+    """From the header and the packets, so a file that is too long is refused before decoding.
+
+    `ends_only` is quicker, and misses a stretch lost from the middle.
+    """
     with opened(path) as (container, stream):
         stated, surplus = stated_seconds(container, stream), _wav_surplus(path)
         if stated and stream.codec_context.name.startswith("pcm") and surplus == 0:
             return Length(within_limits(stated), cut_off=False)  # no need to read it all
+        ends_early = (surplus or 0) < 0 or _ogg_is_cut_off(path)
+        if ends_only and stated and not surplus and _ends_at(stated, container, stream):
+            return Length(within_limits(stated), ends_early)
+    with opened(path) as (container, stream):
         counted, broken = _counted_seconds(container, stream)
-        broken = broken or (surplus or 0) < 0 or _ogg_is_cut_off(path)
     if stated and abs(counted - stated) <= _PADDING_SECONDS:
         counted = stated
-    return Length(within_limits(counted), broken or counted < (stated or 0))
+    return Length(within_limits(counted), broken or ends_early or counted < (stated or 0))
 
 
 @contextmanager
@@ -91,6 +97,21 @@ def within_limits(seconds: float) -> float:
     if seconds > MAX_SECONDS:
         raise UnreadableError(f"the audio is over the limit of {MAX_SECONDS // 3600} hours")
     return seconds
+
+
+def _ends_at(stated: float, container: InputContainer, stream: AudioStream) -> bool:
+    """Whether the last packets bear out the header."""
+    tick, start = float(stream.time_base or 0), stream.start_time or 0
+    try:
+        container.seek(start + int(max(stated - 1, 0) / tick), stream=stream)
+        first = next(container.demux(stream))
+    except (av.FFmpegError, StopIteration, ZeroDivisionError):
+        return False
+    if first.pts is None or not first.duration:
+        return False
+    rest, broken = _counted_seconds(container, stream)
+    end = (first.pts - start + first.duration) * tick + rest
+    return not broken and abs(end - stated) <= _PADDING_SECONDS
 
 
 def _counted_seconds(container: InputContainer, stream: AudioStream) -> tuple[float, bool]:

@@ -57,7 +57,7 @@ def check(
         reasons = []
         if audio := recording.audio:
             try:
-                length = length_of(audio)
+                length = length_of(audio, ends_only=True)
                 seconds[recording] = round(length.seconds, 3)
                 if length.cut_off:
                     reasons.append(f"{audio}: the file is cut off after {length.seconds:.1f} s")
