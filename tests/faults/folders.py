@@ -14,7 +14,11 @@ def results(folder):
 
 
 def litter(folder):
-    return [path for path in folder.rglob(".*") if path.name not in (".lock", ".tingxin")]
+    return [
+        path
+        for path in folder.rglob(".*")
+        if path.name not in (".lock", ".tingxin", ".sources.json")
+    ]
 
 
 def _content(path):
