@@ -15,9 +15,8 @@ from tingxin.indicators.reading import Answer, Finding, Reading
 from tingxin.runtime.cache import Cache
 from tingxin.runtime.checkpoints import Checkpoint, Need, Purpose, fetch
 from tingxin.runtime.progress import progress
-from tingxin.text.normalise import has_han
+from tingxin.text.normalise import has_han, is_chinese_or_english
 from tingxin.text.spans import Span, clauses, merged, trimmed, without
-from tingxin.text.words import is_chinese_or_english
 
 FOLDER = Path(__file__).with_name("weights")
 OUTPUTS = [*(indicator.name for indicator in BUILT_IN), "interviewer"]

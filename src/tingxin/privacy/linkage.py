@@ -40,6 +40,10 @@ class Linkage:
         return Linkage(self.speakers, {r: t for r, t in self.trials.items() if t.independent})
 
     @property
+    def speakers_tried(self) -> int:
+        return len({recording.subject for recording in self.trials})
+
+    @property
     def lineup(self) -> int:
         return min(LINEUP, self.speakers)
 
@@ -84,7 +88,7 @@ class VoiceCheck:
     def __init__(self, originals: Linkage, converted: Linkage, usual: float | None) -> None:
         self._converted, control = converted, originals.independent
         self._can_rank = converted.speakers >= FEWEST_SPEAKERS and bool(converted.trials)
-        has_control = len({recording.subject for recording in control.trials}) >= FEWEST_SPEAKERS
+        has_control = control.speakers_tried >= FEWEST_SPEAKERS
         # The cohort's own if it can be had: children in one room sound more alike than most.
         self.threshold = control.equal_error()[1] if has_control else usual
         self._doubt = None  # why escaping a match would be luck

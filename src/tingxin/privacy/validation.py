@@ -18,8 +18,9 @@ from tingxin.privacy.verdict import (
     Verdict,
 )
 from tingxin.runtime.cache import Cache
+from tingxin.text.normalise import is_chinese_or_english
 from tingxin.text.spans import merged
-from tingxin.text.words import is_chinese_or_english, words
+from tingxin.text.words import words
 
 if TYPE_CHECKING:
     from tingxin.privacy.llm_checks import LlmChecks

@@ -43,3 +43,10 @@ def bare(text: str) -> str:
 
 def has_han(text: str) -> bool:
     return _HAN_RUN.search(text) is not None
+
+
+def is_chinese_or_english(text: str) -> bool:
+    """Judged by script alone, so French passes too."""
+    letters = [character for character in text if character.isalpha()]
+    known = sum(unicodedata.name(c, "").startswith(("CJK", "LATIN", "FULLWIDTH")) for c in letters)
+    return known >= 0.6 * len(letters)

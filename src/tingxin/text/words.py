@@ -1,7 +1,6 @@
 """Words, in Chinese as in languages that put spaces between them."""
 
 import re
-import unicodedata
 from typing import NamedTuple
 
 import rjieba
@@ -29,10 +28,3 @@ def words(text: str, guess: bool = True) -> list[Word]:
             found.append(Word(Span(start, start + len(word)), tag))
             start += len(word)
     return found
-
-
-def is_chinese_or_english(text: str) -> bool:
-    """Judged by script alone, so French passes too."""
-    letters = [character for character in text if character.isalpha()]
-    known = sum(unicodedata.name(c, "").startswith(("CJK", "LATIN", "FULLWIDTH")) for c in letters)
-    return known >= 0.6 * len(letters)

@@ -119,7 +119,7 @@ def record_of(
 def _rates(linkage: Linkage) -> dict[str, Any] | None:
     """A speaker's recordings are alike, so each interval counts speakers and not recordings."""
     fair = linkage.independent
-    if (speakers := len({recording.subject for recording in fair.trials})) < 2:
+    if (speakers := fair.speakers_tried) < 2:
         return None
     return {
         "recordings": len(fair.trials),
