@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -49,18 +50,39 @@ def saved(page):
     expect(page.get_by_role("status")).to_have_text("Saved")
 
 
+@contextmanager
+def only_the_quote_heard(page):
+    # Not from `played`, where Chromium counts what a seek skipped while the audio was loading.
+    player = page.locator("audio")
+    player.evaluate("audio => { audio.onplaying = () => (audio.began ??= audio.currentTime) }")
+    yield
+    expect(page.locator(".turn.playing")).to_contain_text("划手臂")
+    expect(player).to_have_js_property("paused", True)
+    start, end, length = player.evaluate("a => [a.began, a.currentTime, a.duration]")
+    assert 7.7 < start < 8  # the quote begins at 8 s
+    assert 9.5 <= end < length - 1
+
+
+def test_a_quote_clicked_before_its_audio_arrives(page, out):
+    held = []
+    page.route("**/audio?*", lambda route: held.append(route), times=1)
+    with serving(out) as address:
+        with page.expect_request("**/audio?*"):
+            page.goto(subject(address), wait_until="domcontentloaded")
+        with only_the_quote_heard(page):
+            page.locator("#indicator-self_harm .quote").click()
+            expect(page.locator("audio")).to_have_js_property("readyState", 0)
+            held[0].continue_()
+
+
 def test_hear_decide_restart_and_export(page, out):
     with serving(out) as address:
         page.goto(address)
         expect(page.locator(".entry th")).to_have_text(["told", "silent", "calm"])
         page.get_by_role("link", name="Review the next subject").click()
-        page.locator("#indicator-self_harm .quote").click()
-        player = page.locator("audio")
-        expect(page.locator(".turn.playing")).to_contain_text("划手臂")
-        expect(player).to_have_js_property("paused", True)
-        start, end = player.evaluate("audio => [audio.played.start(0), audio.played.end(0)]")
-        assert start == pytest.approx(7.75, abs=0.05)
-        assert 9.5 <= end < player.evaluate("audio => audio.duration") - 1
+        expect(page.locator("audio")).not_to_have_js_property("readyState", 0)
+        with only_the_quote_heard(page):
+            page.locator("#indicator-self_harm .quote").click()
 
         page.get_by_role("button", name="Confirm").click()
         page.get_by_role("textbox", name="Your name").fill("李医生")
