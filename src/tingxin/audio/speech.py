@@ -1,9 +1,6 @@
 """Where a recording holds speech, and where it can be cut without splitting a word."""
 
-import warnings
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,30 +60,15 @@ class Speech:
 
 
 def detect_speech(samples: Samples) -> Speech:
-    import torch
+    from tingxin.audio.detector import speech_probabilities
 
     frames = np.pad(samples, (0, -len(samples) % FRAME)).reshape(-1, FRAME)
     power = np.einsum("ij,ij->i", frames, frames) / FRAME
-    with torch.inference_mode():
-        probability = _detector().audio_forward(
-            torch.from_numpy(audible(frames.ravel()))[None], SAMPLE_RATE
-        )
-    return Speech(probability[0].numpy(), 10 * np.log10(power + np.float32(1e-12)))
+    probability = speech_probabilities(audible(frames))
+    return Speech(probability, 10 * np.log10(power + np.float32(1e-12)))
 
 
 def audible(samples: Samples) -> Samples:
     """A very quiet recording raised to a level that models hear; any other as it is."""
     peak = float(max(samples.max(), -samples.min()))
     return samples * np.float32(0.3 / peak) if 0 < peak < 0.05 else samples
-
-
-@cache
-def _detector() -> Any:
-    import torch
-
-    threads = torch.get_num_threads()
-    from silero_vad import load_silero_vad
-
-    torch.set_num_threads(threads)  # the import set it to one
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        return load_silero_vad()
