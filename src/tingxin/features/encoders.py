@@ -14,6 +14,7 @@ from tingxin.runtime.checkpoints import Checkpoint
 from tingxin.runtime.networks import load_network, load_part
 from tingxin.runtime.precision import quicken
 from tingxin.runtime.tokens import padded_batches, token_windows
+from tingxin.runtime.waveform import tile_convolutions
 
 Layers = NDArray[np.float32]  # a row for the input to the first layer, then a row a layer
 _WHISPER_FRAME = 320  # samples
@@ -41,6 +42,7 @@ class AudioEncoder:
         self._extractor = load_part(AutoFeatureExtractor, checkpoint)
 
     def quicken(self) -> Self:
+        tile_convolutions(self.network)
         quicken(self.network, exact=_EXACT_PART.get(self._checkpoint.name, ""))
         return self
 
@@ -65,6 +67,9 @@ class WhisperEncoder(AudioEncoder):
 
     def quicken(self) -> Self:
         quicken(self.network, int8=True)
+        # The convolutions leave it transposed, and every sum and norm after them would keep it so.
+        first = self.network.get_encoder().layers[0]
+        first.register_forward_pre_hook(lambda _, given: (given[0].contiguous(), *given[1:]))
         # The few weights still in the checkpoint's file would keep all of it mapped in memory.
         for parameter in self.network.parameters():
             parameter.data = parameter.data.clone()

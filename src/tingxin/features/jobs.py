@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _SECONDS_A_WINDOW = 75  # of audio held in memory, for each window of a batch
 _loaded: dict[Hashable, Any] = {}  # one at a time, so that memory is the largest model's
-_busy = threading.Lock()  # a model uses every core, and the speech detector keeps state
+_busy = threading.Lock()  # a model uses every core
 
 Loaded = TypeVar("Loaded")
 Work = Callable[[Audio], Any]  # it returns an UnreadableError for audio that it cannot use

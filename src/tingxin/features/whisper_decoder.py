@@ -77,7 +77,7 @@ class WhisperDecoder:
                 active = [active[row] for row in going]
                 rows = torch.tensor(going, dtype=torch.long, device=device)
                 tokens, fresh, encoded = tokens[rows], fresh[rows], encoded[rows]
-                past.batch_select_indices(rows)
+                _keep_rows(past, going)
         return [
             Decoded(language, self._lines(ids), finished=ids[-1] == config.eos_token_id)
             for language, ids in zip(languages, written, strict=True)
@@ -112,3 +112,11 @@ class WhisperDecoder:
             elif token < self._config.eos_token_id:
                 words.append(token)
         return [*lines, Line(start, None, self._tokenizer.decode(words))] if words else lines
+
+
+def _keep_rows(past: Any, rows: Sequence[int]) -> None:
+    """In place. `batch_select_indices` copies the cache, and the process keeps that memory."""
+    for layer in (*past.self_attention_cache.layers, *past.cross_attention_cache.layers):
+        for place, row in enumerate(rows):
+            layer.keys[place], layer.values[place] = layer.keys[row], layer.values[row]
+        layer.keys, layer.values = layer.keys[: len(rows)], layer.values[: len(rows)]
