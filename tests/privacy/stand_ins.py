@@ -34,4 +34,8 @@ def use_stand_in(monkeypatch):
             module, "fetch", lambda _, name, _revision: Checkpoint(name, "stand-in", Path())
         )
     monkeypatch.setattr(relevance, "load_embedder", lambda *_: _embed)
-    monkeypatch.setattr(exposure, "load_entity_finder", lambda *_: _names)
+    monkeypatch.setattr(exposure, "load_entity_finder", lambda *_: _names_in_each)
+
+
+def _names_in_each(texts):
+    return [list(_names(text)) for text in texts]

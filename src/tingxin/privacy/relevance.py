@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,10 @@ from numpy.typing import NDArray
 
 from tingxin.cohort.protocol import SW1, Task
 from tingxin.files import Strict, digest, read_toml
+from tingxin.privacy.remembered import remembered
 from tingxin.privacy.verdict import RELEVANCE, Spoken, Verdict
 from tingxin.runtime.cache import Cache
 from tingxin.runtime.checkpoints import Checkpoint, Need, Purpose, fetch
-from tingxin.runtime.progress import progress
 from tingxin.text.locate import closest
 from tingxin.text.normalise import simplified
 from tingxin.text.words import words
@@ -65,20 +66,19 @@ class Similarity:
         self.checkpoint = fetch(*SENTENCE_ENCODER)
 
     def verdicts(self, spoken: Sequence[Spoken]) -> list[Verdict]:
-        verdicts = []
-        with progress("Checking relevance", len(spoken), "answer") as bar:
-            for answer in spoken:
-                verdicts.append(self._verdict(answer))
-                bar.update()
-        return verdicts
+        judged = remembered("Checking relevance", spoken, self._cache, self._key, self._judge_all)
+        return [Verdict(RELEVANCE, *known) for known in judged]
 
-    def _verdict(self, spoken: Spoken) -> Verdict:
+    def _key(self, spoken: Spoken) -> str:
         task, said = spoken.task, spoken.own_words
-        key = digest(RELEVANCE, VERSION, self.checkpoint.revision, task.kind, task.questions, said)
-        if (known := self._cache.get_json(key, spoken.subject)) is None:
-            verdict = self._judge(self._embed(_stretches(simplified(said))), task)
-            self._cache.put_json(key, spoken.subject, known := [verdict.outcome, verdict.reason])
-        return Verdict(RELEVANCE, *known)
+        return digest(RELEVANCE, VERSION, self.checkpoint.revision, task.kind, task.questions, said)
+
+    def _judge_all(self, spoken: Sequence[Spoken]) -> list[tuple[str, str]]:
+        stretches = [_stretches(simplified(one.own_words)) for one in spoken]
+        vectors = self._embed(list(chain.from_iterable(stretches)))
+        each = np.split(vectors, np.cumsum(list(map(len, stretches)))[:-1])
+        verdicts = map(self._judge, each, (one.task for one in spoken))
+        return [(verdict.outcome, verdict.reason) for verdict in verdicts]
 
     def _judge(self, said: Vectors, task: Task) -> Verdict:
         examples, new_questions = _TOPICS.distress, []

@@ -1,7 +1,7 @@
 """A named-entity network, for the English names and places that no rule can list."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import torch
 from transformers import AutoModelForTokenClassification, AutoTokenizer
@@ -34,20 +34,21 @@ class EntityTagger:
         self._ranks: Mapping[str, int] = self._tokenizer.get_vocab()
 
     @torch.inference_mode()
-    def identifiers(self, text: str) -> list[Identifier]:
-        cased = _WORD.sub(self._with_likely_case, text)
-        word_at = {word.start(): word for word in _WORD.finditer(cased) if word[0][0].isupper()}
-        windows = token_windows(self._tokenizer, [cased], _WINDOW_TOKENS, _OVERLAP_TOKENS)
-        labels, found = self._network.config.id2label, set()
+    def identifiers(self, texts: Sequence[str]) -> list[list[Identifier]]:
+        cased = [_WORD.sub(self._with_likely_case, text) for text in texts]
+        word_at = [{w.start(): w for w in _WORD.finditer(t) if w[0][0].isupper()} for t in cased]
+        windows = token_windows(self._tokenizer, cased, _WINDOW_TOKENS, _OVERLAP_TOKENS)
+        labels = self._network.config.id2label
+        found: list[set[Identifier]] = [set() for _ in texts]
         for batch, inputs in padded_batches(self._tokenizer, windows, self._network.device):
             chosen = self._network(**inputs).logits.argmax(-1).tolist()
             for window, row in zip(batch, chosen, strict=True):
                 # A word's first token carries its label.
                 for (start, end), label in zip(window.offsets, row, strict=False):
-                    word = word_at.get(start) if start < end else None
+                    word = word_at[window.text].get(start) if start < end else None
                     if word and (kind := _kind(labels[label][2:], word)):
-                        found.add(Identifier(kind, Span(*word.span())))
-        return sorted(found)
+                        found[window.text].add(Identifier(kind, Span(*word.span())))
+        return list(map(sorted, found))
 
     def _with_likely_case(self, match: re.Match[str]) -> str:
         """The network misses names without capitals, and a recogniser may write none.

@@ -1,7 +1,7 @@
 """The personal information stage without an LLM."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -11,10 +11,10 @@ from tingxin.privacy.identifiers.chinese_places import chinese_places
 from tingxin.privacy.identifiers.english import english_identifiers
 from tingxin.privacy.identifiers.found import Identifier
 from tingxin.privacy.identifiers.numbers import exact_identifiers
+from tingxin.privacy.remembered import remembered
 from tingxin.privacy.verdict import PERSONAL_INFORMATION, Spoken, Verdict
 from tingxin.runtime.cache import Cache
 from tingxin.runtime.checkpoints import Checkpoint, Need, Purpose, fetch
-from tingxin.runtime.progress import progress
 from tingxin.text.locate import occurrences
 from tingxin.text.spans import Span, merged
 
@@ -24,7 +24,7 @@ VERSION = digest([file_digest(file) for file in sorted(Path(__file__).parent.glo
 _RULES = (exact_identifiers, chinese_names, chinese_places, english_identifiers)
 _LATIN_WORD = re.compile(r"[A-Za-z]{3}")
 
-Finder = Callable[[str], Iterable[Identifier]]
+Finder = Callable[[Sequence[str]], list[list[Identifier]]]
 
 
 class IdentifierSearch:
@@ -36,21 +36,19 @@ class IdentifierSearch:
         self.checkpoint = fetch(*ENTITY_TAGGER)
 
     def verdicts(self, spoken: Sequence[Spoken]) -> list[Verdict]:
-        verdicts = []
-        with progress("Looking for identifiers", len(spoken), "answer") as bar:
-            for answer in spoken:
-                by_rule = [found for rule in _RULES for found in rule(answer.text)]
-                verdicts.append(_verdict(answer, [*by_rule, *self._entities(answer)]))
-                bar.update()
-        return verdicts
+        english = [one for one in spoken if _LATIN_WORD.search(one.text)]
+        found = remembered("Looking for names", english, self._cache, self._key, self._tag)
+        entities = {
+            one.text: [Identifier(kind, Span(*span)) for kind, span in known]
+            for one, known in zip(english, found, strict=True)
+        }
+        return [_verdict(one, [*_by_rule(one.text), *entities.get(one.text, ())]) for one in spoken]
 
-    def _entities(self, spoken: Spoken) -> list[Identifier]:
-        if not _LATIN_WORD.search(spoken.text):
-            return []
-        key = digest(PERSONAL_INFORMATION, VERSION, self.checkpoint.revision, spoken.text)
-        if (known := self._cache.get_json(key, spoken.subject)) is None:
-            self._cache.put_json(key, spoken.subject, known := list(self._find(spoken.text)))
-        return [Identifier(kind, Span(*span)) for kind, span in known]
+    def _key(self, spoken: Spoken) -> str:
+        return digest(PERSONAL_INFORMATION, VERSION, self.checkpoint.revision, spoken.text)
+
+    def _tag(self, spoken: Sequence[Spoken]) -> list[list[Identifier]]:
+        return self._find([one.text for one in spoken])
 
     @cached_property
     def _find(self) -> Finder:
@@ -66,6 +64,10 @@ def load_entity_finder(checkpoint: Checkpoint, device: str) -> Finder:
 def exact_verdict(spoken: Spoken) -> Verdict:
     """By the patterns that are sure enough to overrule an LLM."""
     return _verdict(spoken, list(exact_identifiers(spoken.text)))
+
+
+def _by_rule(text: str) -> list[Identifier]:
+    return [found for rule in _RULES for found in rule(text)]
 
 
 def _verdict(spoken: Spoken, found: Sequence[Identifier]) -> Verdict:
