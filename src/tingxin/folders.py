@@ -11,6 +11,7 @@ from tingxin.files import UNFINISHED, leftovers
 
 LOCK = ".lock"
 SCREENING = "screening.jsonl"  # what every command that reads answers leaves
+PRIVATE = "private"  # a release's folder for everything but what is shared
 _STAGED = f".results{UNFINISHED}"
 _READY = ".results.ready"  # all written, and on their way into the folder
 STAGING = {_STAGED, _READY}

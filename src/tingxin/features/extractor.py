@@ -66,9 +66,8 @@ class Extractor:
         return "" if recording in self.unreadable else self._contents[recording]
 
     def sound(self, recording: Recording) -> str:
-        """A hash of what models hear: the file, after any noise reduction."""
-        content = self.content(recording)
-        return content if self.denoise == "none" else digest(content, self._denoiser_versions)
+        """A hash of what models hear: the file, decoded and after any noise reduction."""
+        return digest(self.content(recording), _DECODING_VERSION, self._denoiser_versions)
 
     def transcripts(self, recordings: Sequence[Recording]) -> dict[Recording, Transcript]:
         found = {}
@@ -207,7 +206,7 @@ class Extractor:
         self.problems.append(Problem(recording.subject, recording.task, reason))
 
     def _key(self, kind: str, recording: Recording, *settings: object) -> str:
-        return digest(FEATURES_VERSION, _DECODING_VERSION, kind, self.sound(recording), settings)
+        return digest(FEATURES_VERSION, kind, self.sound(recording), settings)
 
     def _measurements_key(self, recording: Recording) -> str:
         # Always of the audio as recorded: denoising would hide a noisy site from the controls.

@@ -3,10 +3,9 @@
 from pathlib import Path
 
 from tingxin.files import read_text, write_text
-from tingxin.folders import SCREENING
+from tingxin.folders import PRIVATE, SCREENING
 from tingxin.review.cases import ScreeningFile
 from tingxin.review.store import Store
-from tingxin.workflows.output import PRIVATE
 
 CONTACT = "contact.txt"
 

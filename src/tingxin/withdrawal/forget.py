@@ -7,10 +7,10 @@ from pathlib import Path
 
 from tingxin.errors import TingxinError
 from tingxin.files import OUTPUT_MARKER, PathLike
-from tingxin.folders import LOCK, STAGING
+from tingxin.folders import LOCK, PRIVATE, STAGING
 from tingxin.runtime.cache import TRAINING, is_cache
 from tingxin.withdrawal.holdings import ROW_FILES, Removal, in_cache, in_output
-from tingxin.workflows.output import CACHES, PRIVATE, WITHDRAWN, add_to_list, locked, read_list
+from tingxin.workflows.output import CACHES, WITHDRAWN, add_to_list, locked, read_list
 from tingxin.workflows.release_record import IDS, read_ids
 
 _UNREACHED = (

@@ -11,10 +11,9 @@ from pydantic import RootModel
 from tingxin.cohort.subjects import Cohort, Problem
 from tingxin.errors import TingxinError
 from tingxin.files import OUTPUT_MARKER, PathLike, parse, private_folder, read_json, write_json
-from tingxin.folders import lock_on, recover
+from tingxin.folders import PRIVATE, lock_on, recover
 from tingxin.workflows.options import Options
 
-PRIVATE = "private"  # a release's folder for everything but what is shared
 WITHDRAWN = "withdrawn.json"
 CACHES = "caches.json"  # those outside the folder, so that `forget` can reach them
 

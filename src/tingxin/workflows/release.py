@@ -11,14 +11,14 @@ from tingxin.cohort.subjects import Cohort, Problem, Recording
 from tingxin.errors import TingxinError
 from tingxin.features.extractor import Extractor
 from tingxin.files import OUTPUT_MARKER, PathLike, digest, is_empty
-from tingxin.folders import together
+from tingxin.folders import PRIVATE, together
 from tingxin.privacy.share import Row, neutral_tasks, write_share
 from tingxin.privacy.speakers import WAVLM, SpeakerModel
 from tingxin.privacy.validation import Validator
 from tingxin.workflows.conversion import Converter, choose_converter, convert
 from tingxin.workflows.hearing import Hearing
 from tingxin.workflows.options import DEFAULTS, Options, as_path
-from tingxin.workflows.output import PRIVATE, output_folder, without_withdrawn
+from tingxin.workflows.output import output_folder, without_withdrawn
 from tingxin.workflows.release_checks import before_conversion, compare, steward_checks
 from tingxin.workflows.release_record import (
     CONVERTED,
