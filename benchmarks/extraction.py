@@ -25,6 +25,14 @@ from tingxin.workflows.demo import COHORT
 SCRIPT = Path(__file__).parents[1] / "scripts" / "synthesis" / "demo_cohort.toml"
 COMPACT = MODEL_SETS["compact"]
 SECONDS = 300
+OURS = ("tingxin", "tingxin without bfloat16")
+# Neither baseline uses those instructions, so this stands for a processor that lacks them.
+WITHOUT_BFLOAT16 = """
+import torch, tingxin.cli
+able = dict(torch.cpu.get_capabilities(), avx512_bf16=False)
+torch.cpu.get_capabilities = lambda: able
+tingxin.cli.main()
+"""
 
 
 def answers() -> Iterator[tuple[Samples, str]]:
@@ -104,17 +112,20 @@ def main() -> None:
         converted = convert_for_faster_whisper(work / "converted")
         for kind, recordings in (("short", short_recordings()), ("long", long_recordings())):
             references = write_cohort(cohort := work / kind, recordings)
-            out = {who: work / f"{kind}-{who}" for who in ("tingxin", "plain", "faster-whisper")}
+            out = {who: work / f"{kind}-{who}" for who in (*OURS, "plain", "faster-whisper")}
             costs = [
-                command("extract", cohort, "--out", out["tingxin"]),
+                command("extract", cohort, "--out", out[OURS[0]]),
+                python("-c", WITHOUT_BFLOAT16, "extract", cohort, "--out", out[OURS[1]]),
                 python("-m", "benchmarks.baseline", cohort, out["plain"]),
                 python("-m", "benchmarks.baseline", cohort, out["faster-whisper"], converted),
             ]
             for who, cost in zip(out, costs, strict=True):
                 errors, length = np.sum(list(map(character_errors, references, texts(out[who]))), 0)
-                ratio = cost.seconds / costs[0].seconds
-                click.echo(f"  {who}: {cost}, {ratio:.2f}x, character errors {errors / length:.1%}")
-            click.echo(f"  centred cosine: {', '.join(fidelity(out['tingxin'], out['plain']))}")
+                click.echo(f"  {who}: {cost}, character errors {errors / length:.1%}")
+                if who in OURS:
+                    plain, shelf = (other.seconds / cost.seconds for other in costs[-2:])
+                    click.echo(f"    {plain:.2f}x plain, {shelf:.2f}x faster-whisper")
+                    click.echo(f"    centred cosine: {', '.join(fidelity(out[who], out['plain']))}")
 
 
 if __name__ == "__main__":
