@@ -9,11 +9,12 @@ import transformers as hub
 
 from tests.cohorts import speech
 from tests.tiny import WAVEFORM
+from tingxin.audio.decode import decode
 from tingxin.audio.detector import load_detector
 from tingxin.audio.speech import FRAME, audible, detect_speech
 from tingxin.features.encoders import AudioEncoder, WhisperEncoder
 from tingxin.features.whisper_decoder import _keep_rows
-from tingxin.runtime.checkpoints import fetch
+from tingxin.runtime.checkpoints import MODEL_SETS, fetch
 from tingxin.runtime.waveform import tile_convolutions
 
 CPU = torch.device("cpu")
@@ -86,3 +87,17 @@ def test_speech_is_detected_as_silero_does_it(frames):
     samples = np.resize(speech("05", "ER"), frames * FRAME + 20 * FRAME)[20 * FRAME :]
     expected = load_detector().audio_forward(torch.from_numpy(audible(samples))[None], 16_000)
     assert detect_speech(samples).probability == pytest.approx(expected[0].numpy(), abs=1e-3)
+
+
+@pytest.mark.weights
+@pytest.mark.parametrize(
+    ("role", "encoder"), [("wav2vec2", AudioEncoder), ("whisper", WhisperEncoder)]
+)
+def test_real_weights_keep_what_tells_recordings_apart(shared, role, encoder):
+    recordings = [decode(path).samples for path in sorted(shared.glob("voices/*/first.flac"))[::12]]
+    plain = encoder(fetch(role, MODEL_SETS["compact"][role]), CPU)
+    exact = np.array(list(map(plain.embed, recordings)))
+    quick = np.array(list(map(plain.quicken().embed, recordings)))
+    exact, quick = (torch.from_numpy(layers - layers.mean(axis=0)) for layers in (exact, quick))
+    by_layer = torch.cosine_similarity(exact, quick, dim=-1).mean(dim=0)
+    assert by_layer.min() >= 0.99

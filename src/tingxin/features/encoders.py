@@ -20,7 +20,7 @@ Layers = NDArray[np.float32]  # a row for the input to the first layer, then a r
 _WHISPER_FRAME = 320  # samples
 # Sixteen bits can ruin a waveform encoder's upper layers, so one that is not listed here, with the
 # part that must stay exact, runs wholly in float32. benchmarks/extraction.py measures the effect.
-_EXACT_PART = {"facebook/wav2vec2-base-960h": "encoder.layers.11."}
+_EXACT_PART = {"facebook/wav2vec2-base-960h": "encoder.layers.11.attention."}
 
 
 def _layer_outputs(output: Any) -> list[torch.Tensor]:
@@ -65,8 +65,9 @@ class AudioEncoder:
 class WhisperEncoder(AudioEncoder):
     """Whisper pads each window to 30 s, and the padding's frames are left out of the mean."""
 
-    def quicken(self) -> Self:
-        quicken(self.network, int8=True)
+    def quicken(self, for_frames: bool = False) -> Self:
+        """`for_frames` keeps 16 bits where they are quick, since no mean evens out the rounding."""
+        quicken(self.network, int8=True, bulk=() if for_frames else ("encoder.", "model.encoder."))
         # The convolutions leave it transposed, and every sum and norm after them would keep it so.
         first = self.network.get_encoder().layers[0]
         first.register_forward_pre_hook(lambda _, given: (given[0].contiguous(), *given[1:]))

@@ -51,7 +51,9 @@ def recognise(
 ) -> list[tuple[Transcript, Layers | None]]:
     """Each transcript, with the recording's embedding where the same encoder pass gave it."""
     jobs = [_Job(audible(samples), speech) for samples, speech in recordings]
-    queue = deque((job, chunk, 0) for job in jobs for chunk in chunks(job.speech, _whole(job)))
+    first = [(job, chunk, 0) for job in jobs for chunk in chunks(job.speech, _whole(job))]
+    # A batch is decoded until its wordiest chunk ends, so like goes with like.
+    queue = deque(sorted(first, key=lambda one: one[0].speech.seconds_in(one[1]), reverse=True))
     while queue:
         batch = [queue.popleft() for _ in range(min(at_once, len(queue)))]
         frames = []

@@ -81,7 +81,7 @@ class RetrievalConverter:
         from tingxin.runtime.networks import choose_device
 
         encoder = WhisperEncoder(self.checkpoint, choose_device(self.device))
-        encoder = encoder.without_decoder().up_to(_DEPTH).quicken()
+        encoder = encoder.without_decoder().up_to(_DEPTH).quicken(for_frames=True)
         # Beside the checkpoints, since it is nobody's data and every cohort can use it.
         cache = Cache(cached_assets_path("tingxin", "pool"))
         keys = list(map(partial(digest, self.version), Pool._fields))

@@ -7,16 +7,21 @@ from torch import Tensor, nn
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import sdpa_mask
 
+from tingxin.runtime.memory import reuse_freed_memory
+
 _ATTENTION = "tingxin"
 _INT8_INSTRUCTIONS = ("avx_vnni", "avx512_vnni")
 _SCORES_AT_ONCE = 2_500_000  # attention scores that fit a processor's cache
 
 
-def quicken(network: Any, exact: str | None = None, int8: bool = False) -> None:
+def quicken(
+    network: Any, exact: str | None = None, int8: bool = False, bulk: tuple[str, ...] = ()
+) -> None:
     """Make a loaded network faster, in place. It can no longer be trained.
 
     Modules whose names start with `exact` stay in float32. `int8` says that the network bears
-    8-bit products, which are used on a processor that has those but no 16-bit ones.
+    8-bit products. They replace float32 ones throughout, but 16-bit ones only in modules whose
+    names start with one of `bulk`, which take enough rows at once to repay the conversion.
     """
     if network.device.type == "cuda":
         if exact is None:
@@ -25,16 +30,17 @@ def quicken(network: Any, exact: str | None = None, int8: bool = False) -> None:
     capabilities = torch.cpu.get_capabilities()
     if not (torch.backends.mkldnn.is_available() and capabilities.get("avx2")):
         return
+    reuse_freed_memory()
     # Only the products are narrowed. Residual sums, norms and the waveform stay in float32.
     quickest = torch.bfloat16 if capabilities.get("avx512_bf16") else torch.float32
-    if int8 and quickest == torch.float32 and any(map(capabilities.get, _INT8_INSTRUCTIONS)):
-        quickest = torch.int8
+    int8 = int8 and any(map(capabilities.get, _INT8_INSTRUCTIONS))
     for name in [name for name, _ in network.named_modules()]:
         module = network.get_submodule(name)
-        dtype = torch.float32 if exact is not None and name.startswith(exact) else quickest
+        is_exact = exact is not None and name.startswith(exact)
+        dtype = torch.float32 if is_exact else quickest
         if isinstance(module, nn.Linear):
-            quick = _Int8Linear(module) if dtype == torch.int8 else _PackedLinear(module, dtype)
-            network.set_submodule(name, quick)
+            narrow = int8 and not is_exact and (dtype == torch.float32 or name.startswith(bulk))
+            network.set_submodule(name, (_Int8Linear if narrow else _PackedLinear)(module, dtype))
         elif isinstance(module, nn.Conv1d) and quickest == torch.bfloat16:
             module.to(dtype if module.in_channels > 1 and module.groups == 1 else torch.float32)
             module.register_forward_pre_hook(lambda layer, given: given[0].to(layer.weight.dtype))
@@ -60,28 +66,30 @@ class _PackedLinear(nn.Module):
 class _Int8Linear(nn.Module):
     """A scale for each token and each output, so that an outlier costs only its own precision."""
 
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, linear: nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
-        steps, scales = _in_steps(linear.weight)
-        self._packed = torch.ops.onednn.qlinear_prepack(steps.to(torch.int8), None)
-        self._scales, self._zeros = scales.flatten(), torch.zeros(len(scales), dtype=torch.int32)
-        self._bias = torch.zeros(len(scales)) if linear.bias is None else linear.bias.clone()
+        step = _step_of(linear.weight)
+        steps = (linear.weight / step).round_().to(torch.int8)
+        self._packed = torch.ops.onednn.qlinear_prepack(steps, None)
+        self._scales, self._zeros = step.flatten(), torch.zeros(len(step), dtype=torch.int32)
+        bias = torch.zeros(len(step)) if linear.bias is None else linear.bias
+        self._bias = bias.to(dtype, copy=True)
 
     def forward(self, values: Tensor) -> Tensor:
-        steps, scales = _in_steps(values.reshape(-1, values.shape[-1]))
+        rows, dtype = values.reshape(-1, values.shape[-1]), self._bias.dtype
+        step = _step_of(rows)
+        steps = (rows / step).add_(128.5).to(torch.uint8)  # the half rounds them
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
-            steps.add_(128).to(torch.uint8), 1.0, 128, self._packed, self._scales, self._zeros,
-            None, 1.0, 0, torch.float32, "none", [], "",
+            steps, 1.0, 128, self._packed, self._scales, self._zeros,
+            None, 1.0, 0, dtype, "none", [], "",
         )  # fmt: skip
-        torch.addcmul(self._bias, product, scales, out=product)
-        return product.view(*values.shape[:-1], -1)
+        return product.mul_(step.to(dtype)).add_(self._bias).view(*values.shape[:-1], -1)
 
 
-def _in_steps(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """Whole numbers from -127 to 127, and each row's step."""
+def _step_of(rows: Tensor) -> Tensor:
+    """For each row, what brings it to between -127 and 127."""
     peaks = torch.maximum(rows.amax(dim=1, keepdim=True), -rows.amin(dim=1, keepdim=True))
-    step = peaks.clamp_(min=1e-12) / 127
-    return (rows / step).round_(), step
+    return peaks.float().clamp_(min=1e-12) / 127
 
 
 def _attention(
