@@ -94,7 +94,7 @@ def test_speech_is_detected_as_silero_does_it(frames):
     ("role", "encoder"), [("wav2vec2", AudioEncoder), ("whisper", WhisperEncoder)]
 )
 def test_real_weights_keep_what_tells_recordings_apart(shared, role, encoder):
-    recordings = [decode(path).samples for path in sorted(shared.glob("voices/*/first.flac"))[::12]]
+    recordings = [decode(path).samples for path in sorted(shared.glob("voices/*/first.flac"))[::4]]
     plain = encoder(fetch(role, MODEL_SETS["compact"][role]), CPU)
     exact = np.array(list(map(plain.embed, recordings)))
     quick = np.array(list(map(plain.quicken().embed, recordings)))
