@@ -15,6 +15,7 @@ from tingxin.audio.windows import Window, cut_out
 from tingxin.errors import TingxinError, UnreadableError
 from tingxin.features.measurements import Measurements, measure
 from tingxin.runtime.checkpoints import TEXT_ROLES, Checkpoint, Role, is_paraformer
+from tingxin.runtime.memory import release_freed_memory
 from tingxin.text.transcript import Transcript
 
 if TYPE_CHECKING:
@@ -112,6 +113,7 @@ def held(model: Hashable, load: Callable[[], Loaded]) -> Loaded:
 
 def unload() -> None:
     _loaded.clear()
+    release_freed_memory()
 
 
 def each_file(

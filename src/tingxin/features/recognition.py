@@ -11,6 +11,7 @@ from tingxin.audio.speech import Speech, audible
 from tingxin.audio.windows import Window
 from tingxin.features.encoders import Layers
 from tingxin.features.whisper_decoder import Decoded
+from tingxin.runtime.memory import release_freed_memory
 from tingxin.text.normalise import bare, simplified
 from tingxin.text.transcript import Segment, Transcript
 
@@ -63,6 +64,7 @@ def recognise(
             if chunk == _whole(job):
                 job.embedding = layers
         results = decode(frames, [chunk.length / SAMPLE_RATE for _, chunk, _ in batch])
+        release_freed_memory()
         for (job, chunk, tries), result in zip(batch, results, strict=True):
             queue += ((job, again, tries + 1) for again in _take(job, chunk, result, tries < 2))
     return [
